@@ -69,8 +69,8 @@ def measure(name, run):
 
 
 def climb(name, run):
-    for n in (1, 33, TILE + 1, 1_000_003):
-        values = np.random.default_rng(n).integers(1, 10, n)  # floats add small whole numbers exactly
+    for n in (1, 33, TILE + 1, 5_000_003):
+        values = np.random.default_rng(n).integers(1, 4, n)  # floats add small whole numbers exactly
         result = run(cp.asarray(values.astype(np.float32)))
         np.testing.assert_array_equal(result.get(), values.cumsum(), f"{name} is wrong")
     measure(name, run)
@@ -286,8 +286,7 @@ show_source(FOLDER / "look_back.cu", "__shared__ Value start", "store_tile")
 # %% [markdown]
 # This is the kernel behind the journal's `scan` function. Only an array that fits easily in the cache goes
 # another way, since [reading it twice](../kernels/cuda_journal/ops/scan/totals_first.cu) then costs less than
-# waiting. On a big card that includes the sizes that `climb` checks, so the look-back's own result is checked
-# by the [benchmark](../docs/benchmarks.md#scan).
+# waiting.
 
 # %% tags=["measure"]
 from cuda_journal.ops import scan
