@@ -13,7 +13,8 @@ from cuda_journal.ops.matmul.costs import choose_tiling
 from cuda_journal.ops.matmul.ladder import RUNGS
 from cuda_journal.ops.matmul.launches import kernel_source, main_settings
 from cuda_journal.ops.matmul.matrix import Home, Matrix
-from cuda_journal.ops.matmul.plan import make_plan
+from cuda_journal.ops.matmul.order import band_height, starts_next_late
+from cuda_journal.ops.matmul.plan import make_plan, split_bytes
 from cuda_journal.ops.matmul.problem import Problem
 from cuda_journal.ops.matmul.tiling import Machine, Side, hopper_tiling
 
@@ -47,7 +48,7 @@ def test_any_shape_gets_a_plan_that_fits(machine):
         assert plan.shared_bytes <= machine.card.shared_bytes and machine.clusters[tiling.cluster - 1]
         assert tiling.stages >= (4 if machine.card.is_hopper else 2)
         assert (splits - 1) * plan.steps_per_split * 64 < k <= splits * plan.steps_per_split * 64
-        assert plan.partial_bytes <= machine.card.sm_count * 192 * 200 * 4  # at most a tile per SM
+        assert plan.partial_bytes <= machine.card.sm_count * 256 * 192 * 4  # at most a tile per SM
         for operand in (plan.a, plan.b):
             assert operand.at(256).stored.has_aligned_rows
             assert operand.scratch_bytes <= 1.125 * 2 * operand.matrix.rows * k + 16 * 64
@@ -102,6 +103,7 @@ SQUARE = problem(4096, 4096, 4096)
         (H100, problem(8192, 50257, 768), None, ["HGMMA", "STG.E.U16"]),
         (H100, SQUARE, (192, 200, {"swapped": True}), ["HGMMA.64x200x16", "STSM.16.MT88.4", "USETMAXREG"]),
         (H100, SQUARE, (128, 160, {"cluster": (1, 1, 2)}), ["UCGABAR_WAIT", "STG.E.64"]),
+        (H100, SQUARE, (256, 160, {}), ["HGMMA.64x160x16", "USETMAXREG", "STG.E.64"]),
         (RTX_3090, SQUARE, None, ["HMMA.16816.F32 ", "LDGSTS", "LDSM.16.M88.4"]),
         (RTX_3090, problem(4096, 4096, 4096, "TN", bfloat16=True), None, ["F32.BF16", "LDSM.16.MT88.4"]),
         (T4, problem(4096, 4096, 4096, "NN"), None, ["HMMA.1688.F32", "LDSM.16.MT88.4", "LDG.E.128"]),
@@ -119,7 +121,7 @@ def test_the_machine_code_is_what_was_meant(machine, job, tiling, instructions, 
     assert set(re.findall(r"(\d+) bytes (?:spill|stack)", log)) == {"0"}
     assert "Performance Loss" not in log  # how ptxas says that it serialised wgmma or ignored setmaxnreg
     if "USETMAXREG" in sass:  # with fewer, the consumers would wait for ever for registers
-        assert f"Used {168 if plan.tiling.bm == 128 else 128} registers" in log
+        assert f"Used {128 if plan.tiling.bm == 192 else 168} registers" in log
 
 
 def test_the_hopper_kernel_stays_short():
@@ -127,14 +129,54 @@ def test_the_hopper_kernel_stays_short():
         lines = [line.strip() for name in names for line in (FOLDER / name).read_text().splitlines()]
         return sum(1 for line in lines if line and not line.startswith("//"))
 
-    assert lines_of_code("hopper.cu", "schedule.cuh", "../include/tiles.cuh", "../include/ring.cuh") <= 250
+    assert lines_of_code("hopper.cu", "schedule.cuh", "../include/tiles.cuh", "../include/ring.cuh") <= 300
     assert lines_of_code("store.cuh") <= 150
     assert lines_of_code("../include/ptx_hopper.cuh", "../include/ptx_common.cuh") <= 200
 
 
-def test_a_small_result_with_a_very_long_k_takes_the_smallest_tiles():
-    tiling = choose_tiling(H100, Side(256), Side(200), 50_048, False)
-    assert (tiling.bm, tiling.bn, tiling.cluster, tiling.parts) == (64, 64, 1, 8)
+def test_a_small_result_with_a_very_long_k_fills_the_card_without_clusters():
+    tiling = choose_tiling(H100, Side(256), Side(256), 65536, False)
+    assert tiling.cluster == 1 and tiling.clusters(256, 256) * tiling.parts >= 128
+
+
+def test_each_split_of_partial_sums_is_whole_cache_lines():
+    """reduce_splits.cu discards whole lines, and must not take a neighbour's with them."""
+    assert [split_bytes(*shape) for shape in ((1, 1), (1, 32), (1, 33), (3, 9))] == [128, 128, 256, 256]
+
+
+@pytest.mark.parametrize(
+    ("tile", "rows", "cols", "band"),
+    [
+        pytest.param((128, 128), 16 * 128, 8 * 128, 4, id="square tiles make a square patch"),
+        pytest.param((64, 256), 16 * 64, 8 * 256, 8, id="flat tiles are stacked higher"),
+        pytest.param((128, 128), 9 * 128, 14 * 128, 5, id="no band of one is left over"),
+        pytest.param((128, 128), 64 * 128, 2 * 128, 8, id="a narrow C needs more rows"),
+        pytest.param((128, 128), 100, 9000, 1, id="one row"),
+        pytest.param((128, 256), 8192, 8192, 16, id="many waves keep L2's band"),
+    ],
+)
+def test_neighbouring_blocks_get_a_patch_of_tiles(tile, rows, cols, band):
+    assert band_height(CARD, hopper_tiling(CARD, *tile), rows, cols) == band
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "is_late"),
+    [
+        ((1024, 2048, 8192), {}, True),
+        ((1024, 2048, 512), {}, False),
+        ((100, 16384, 8192), {}, False),
+        ((1024, 2048, 8192), {"cluster": (2, 1, 1)}, False),
+        ((1024, 1024, 8192), {"parts": 2}, True),
+        ((256, 256, 65536), {"parts": 32}, False),
+    ],
+)
+def test_the_next_kernel_waits_only_where_neighbours_can_gain(shape, options, is_late):
+    assert starts_next_late(CARD, hopper_tiling(CARD, 128, 128, **options), *shape) == is_late
+
+
+def test_a_negative_band_is_refused():
+    with pytest.raises(ValueError, match="cannot be -1 tiles high"):
+        make_plan(H100, SQUARE, hopper_tiling(CARD, 128, 128, band=-1))
 
 
 def test_a_copy_of_a_rung_must_differ_from_it():

@@ -1,6 +1,7 @@
 """matmul's results on the card, on each architecture's kernel."""
 
 import threading
+from functools import partial
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from cuda_journal.ops.matmul import FOLDER, matmul_with, multiply, plan  # noqa:
 from cuda_journal.ops.matmul.costs import candidates  # noqa: E402
 from cuda_journal.ops.matmul.ladder import RUNGS  # noqa: E402
 from cuda_journal.ops.matmul.launches import machine_of  # noqa: E402
-from cuda_journal.ops.matmul.tiling import Side  # noqa: E402
+from cuda_journal.ops.matmul.tiling import Side, hopper_tiling  # noqa: E402
 
 pytestmark = pytest.mark.gpu
 
@@ -77,6 +78,32 @@ def test_any_hopper_tiling(arrays, seed):
     arrays.assert_result(
         out, around, exact(a, b) + (bias.astype(float) + row % 7 - col % 5 if options else 0)
     )
+
+
+@pytest.mark.parametrize(("cluster", "parts"), [((1, 1, 1), 1), ((2, 1, 2), 1), ((1, 2, 1), 3)])
+@pytest.mark.parametrize("swapped", [False, True])
+def test_the_tallest_tiles(arrays, cluster, parts, swapped):
+    """With so few steps, the producer finishes first, and must not take its registers back too soon."""
+    card = current_card()
+    if not card.is_hopper:
+        pytest.skip("needs Hopper")
+    tiling = hopper_tiling(card, 256, 160, cluster=cluster, parts=parts, swapped=swapped, b_k_major=swapped)
+    k = 64 * cluster[2] * parts - 8
+    check(arrays, 700, 523, k, ["padded"] * 3, run=partial(matmul_with, None, tiling=tiling))
+
+
+@pytest.mark.parametrize("band", [1, 3, 4, 10**9])
+def test_every_order_of_tiles_covers_c(arrays, band):
+    card = current_card()
+    if not card.is_hopper:
+        pytest.skip("needs Hopper")
+    tiling = hopper_tiling(card, 64, 64, band=band)
+    check(arrays, 1100, 900, 72, ["padded"] * 3, run=partial(matmul_with, None, tiling=tiling))
+
+
+@pytest.mark.parametrize("n", range(5, 9))
+def test_partial_sums_whose_rows_end_mid_quad(arrays, every_path, n):
+    check(arrays, 13, n, 40_000)
 
 
 def gelu(x):

@@ -39,6 +39,7 @@ REMOVALS = [
     ("matmul/hopper.cu plain", "barrier_wait(shared.empty[ring.stage], ring.parity ^ 1);"),
     ("matmul/hopper.cu plain", "wgmma_wait_for_previous();"),
     ("matmul/hopper.cu swapped", "fence_for_tma();", 0, "matmul/store.cuh"),
+    ("matmul/hopper.cu split", "__syncwarp();", 0, "matmul/reduce_splits.cu"),
 ]
 
 launched_by = functools.cache(run_case)

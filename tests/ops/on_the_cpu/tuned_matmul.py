@@ -1,5 +1,6 @@
 """Cases for `matmul` itself. Its own launcher plans and packs, and only the launches go to the checker."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest import mock
 
@@ -21,6 +22,10 @@ from .harness import blank, case, whole
 
 # With one SM, a block takes tile after tile.
 MACHINE = Machine(Card("a small Hopper", 90, 90, "", "13.0", 1, 2048, 2**30, 2**20, 227 * 1024), (1,))
+
+# The checker has no model of `discard`. The PTX manual defines it as a write of unknown values to the line.
+DISCARD = 'asm volatile("discard.global.L2 [%0], 128;" ::"l"(line) : "memory");'
+OVERWRITE = 'for (int i = 0; i < 32; ++i) ((float*)line)[i] = nanf("");'
 
 
 class Launcher:
@@ -51,6 +56,8 @@ class Launcher:
         return [self.unpacked(data[at : at + field.size], field) for at, field in declared.fields]
 
     def launch(self, source, grid, block, shared_bytes=0, **attributes):
+        source = replace(source, text=source.text.replace(DISCARD, OVERWRITE))
+
         def start(stream, *packed):
             parameters = find_kernel(
                 compile_source(source, "", self.run.architecture(source)), None
@@ -85,12 +92,17 @@ def hopper(bm, bn, **more):
     "matmul/hopper.cu",
     plain=(hopper(64, 128), 70, 136, 136, "CF"),
     three_warpgroups=(hopper(192, 72, inward=False), 131, 80, 72, "CC"),
+    tall=(hopper(256, 8), 259, 16, 72, "FC"),
     swapped=(hopper(128, 16, swapped=True), 37, 136, 136, "CC"),
     repacked=(hopper(64, 64), 67, 61, 67, "FF"),
     split=(hopper(64, 8, parts=2), 61, 13, 200, "CF"),
     split_and_swapped=(hopper(64, 8, parts=2, swapped=True), 5, 72, 136, "CF"),
 )
-@case("matmul/ampere.cu", plain=(Tiling("ampere", 64, 128, 3), 64, 128, 200, "CF"))
+@case(
+    "matmul/ampere.cu",
+    plain=(Tiling("ampere", 64, 128, 3), 64, 128, 200, "CF"),
+    split=(Tiling("ampere", 64, 128, 3, parts=3), 5, 9, 568, "CF"),
+)
 @case("matmul/turing.cu", plain=(Tiling("turing", 64, 128, 2), 61, 120, 136, "CC"))
 def multiply(run, tiling, m, n, k, orders):
     a, b = (

@@ -15,19 +15,23 @@ __device__ int cluster_count() {
   return count;
 }
 
-// Like __syncthreads for a whole cluster: afterwards, each block can read what the others wrote.
+// Like __syncthreads for a whole cluster: afterwards, each block can read what the others wrote
+// to their shared memory. A fence for global memory too would take half a microsecond.
 __device__ void cluster_sync_memory() {
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+  asm volatile(
+      "fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed; "
+      "barrier.cluster.wait;" ::
+          : "memory");
 }
 
 // Four floats from the same place in the shared memory of one of the cluster's blocks.
-__device__ float4 load_from_block(const float* place, int block) {
+__device__ float4 load_from_block(const float4& place, int block) {
   float4 values;
   asm volatile(
       "{ .reg .b32 twin; mapa.shared::cluster.u32 twin, %4, %5;"
       "  ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [twin]; }"
       : "=f"(values.x), "=f"(values.y), "=f"(values.z), "=f"(values.w)
-      : "r"(shared_address(place)), "r"(block)
+      : "r"(shared_address(&place)), "r"(block)
       : "memory");
   return values;
 }

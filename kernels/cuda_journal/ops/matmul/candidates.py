@@ -27,7 +27,7 @@ class Candidates(NamedTuple):
 
     @property
     def is_gathered(self) -> Any:
-        return (self.cluster_k * self.parts > 1) | ((self.bn < 64) & (self.swapped == 0))
+        return (self.cluster_k * self.parts > 1) | ((self.bn < 64) & (self.swapped == 0)) | (self.bm == 256)
 
     def sides(self, a: Side, b: Side) -> tuple[Side, Side]:
         """The kernel's A and B, after any swap."""
@@ -75,10 +75,11 @@ def _every_tiling() -> Candidates:
     rows = [
         (bm, bn, down, across, groups, parts, swapped)
         for bm, bn, (down, across), groups, parts, swapped in itertools.product(
-            (128, 64, 192), range(16, 257, 8), sharers, (1, 2, 3, 4, 6, 8), (1, 2), (0, 1)
+            (128, 64, 192, 256), range(16, 257, 8), sharers, (1, 2, 3, 4, 6, 8), (1, 2), (0, 1)
         )
         if down * across * groups <= LARGEST_CLUSTER
         and (bn <= 200 or bm < 192)
+        and (112 <= bn <= 192 or bm < 256)
         and (bn >= 64 or (bn % 16 == 0 if swapped else bm < 192))
         if parts == 1 or (groups <= 2 and down * across <= 2)
     ]

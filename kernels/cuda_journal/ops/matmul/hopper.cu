@@ -10,13 +10,14 @@
 #include "schedule.cuh"
 #include "store.cuh"
 
-constexpr int CONSUMER_WARPS = BM / 16;  // each owns 16 rows of the tile
+constexpr bool TALL = BM == 256;  // two warpgroups take its upper half, and its lower half too
+constexpr int CONSUMER_WARPS = TALL ? 8 : BM / 16;  // each owns 16 rows
 constexpr int THREADS = 32 * CONSUMER_WARPS + 128;
 constexpr int B_LINES = B_K_MAJOR ? BN : 64 * SLABS;
-constexpr bool SHORT_OF_REGISTERS = !SPLIT_K && BM * BN > 128 * 128 && BM > 64;
+constexpr bool SHORT_OF_REGISTERS = TALL || (!SPLIT_K && BM * BN > 128 * 128 && BM > 64);
 constexpr int SLABS_AT_ONCE = BM == 192;  // three warpgroups lack the registers to hold all slabs
-static_assert(BM == 64 || BM == 128 || BM == 192, "a warpgroup takes 64 rows");
-static_assert(BN % 8 == 0 && BN <= (BM == 192 ? 200 : 256), "wgmma's widths, as registers allow");
+static_assert(BM == 64 || BM == 128 || BM == 192 || (TALL && SPLIT_K), "64 rows to a wgmma");
+static_assert(BN % 8 == 0 && BN <= (BM >= 192 ? 200 : 256), "wgmma's widths, as registers allow");
 
 struct Shared {
   union {
@@ -86,6 +87,7 @@ struct Consumer : Store {
   Shared& shared;
   int sharer;  // the block in which this lane frees a stage, or -1
   Ring ring;
+  float lower_sums[BN / 2];  // of a TALL tile
 
   __device__ void release_previous_stage() {
     if (sharer >= 0) barrier_arrive(shared.empty[ring.previous_stage()], sharer);
@@ -100,6 +102,9 @@ struct Consumer : Store {
 #pragma unroll
     for (int k = 0; k < BK; k += 16) {
       wgmma(sums, descriptor<A_K_MAJOR>(a, k), descriptor<B_K_MAJOR>(b, k), step > 0 || k > 0);
+      if constexpr (TALL)
+        wgmma(lower_sums, descriptor<A_K_MAJOR>(a + 128 * BK, k), descriptor<B_K_MAJOR>(b, k),
+              step > 0 || k > 0);
     }
     wgmma_commit();
     wgmma_wait_for_previous();
@@ -121,10 +126,12 @@ struct Consumer : Store {
 #pragma unroll 1
       for (int step = SLABS; step < tile.steps; ++step) multiply(step);
       wgmma_wait_for_all(sums);
+      if constexpr (TALL) wgmma_wait_for_all(lower_sums);
       release_previous_stage();
 
 #if SPLIT_K
       sync_threads(1, 32 * CONSUMER_WARPS);  // the others may still be reading the ring
+      if constexpr (TALL) shared.partial.write(lower_sums, warp + 8, lane);
       return shared.partial.write(sums, warp, lane);
 #endif
       finish(tile, bias);
@@ -158,22 +165,25 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
   cluster_sync();
 
   if (warp >= CONSUMER_WARPS) {
-    if constexpr (SHORT_OF_REGISTERS) give_up_registers<BM == 128 ? 40 : 32>();
+    if constexpr (SHORT_OF_REGISTERS) give_up_registers<BM == 192 ? 32 : 40>();
     if (warp == CONSUMER_WARPS && elect_one()) Producer{shared, a, b, schedule}.fill_ring();
     __syncwarp();
     wait_for_previous_kernel<false>();
     // Only once the last load is on its way: small products ran slower with an earlier start.
-    if (warp == CONSUMER_WARPS) let_next_kernel_start();
+    if (warp == CONSUMER_WARPS && !plan.starts_next_late) let_next_kernel_start();
+    if constexpr (TALL) sync_threads(2, THREADS), take_registers<168>();  // all warps add up
   } else {
-    if constexpr (SHORT_OF_REGISTERS) take_registers<BM == 128 ? 232 : 160>();
+    if constexpr (SHORT_OF_REGISTERS) take_registers<BM == 192 ? 160 : 232>();
     wait_for_previous_kernel<false>();
     int sharer = lane < schedule.sharers ? schedule.first_sharer() + lane : -1;
     Consumer{{out, c, shared.c[warp / 4], warp, lane}, shared, sharer}.run(schedule);
+    let_next_kernel_start();
+    if constexpr (TALL) sync_threads(2, THREADS), give_up_registers<168>();
   }
 #if SPLIT_K
   Tile tile;
   schedule.next(tile), schedule.place(tile);
-  cluster_sync_memory();
+  CLUSTER_K > 1 ? cluster_sync_memory() : __syncthreads();
   shared.partial.add_up<THREADS>(out, tile, schedule.member, schedule.sharers, schedule.group);
 #endif
   // A block must outlive the others' last use of its shared memory.

@@ -14,19 +14,19 @@ from cuda_journal.gpu.kernel import Kernel, Launch
 from cuda_journal.gpu.tensor_map import TENSOR_MAP_BYTES
 from cuda_journal.gpu.views import ceil_div
 from cuda_journal.ops.matmul.matrix import ALIGNMENT, ELEMENT_BYTES, Home, Matrix, padded_bytes
-from cuda_journal.ops.matmul.plan import Operand, Plan, pieces
+from cuda_journal.ops.matmul.order import band_height, starts_next_late
+from cuda_journal.ops.matmul.plan import Operand, Plan, pieces, split_bytes
 from cuda_journal.ops.matmul.problem import Problem
 from cuda_journal.ops.matmul.tensor_map import map_for
-from cuda_journal.ops.matmul.tiling import BK, LARGEST_CLUSTER, LINE_BYTES, Machine
+from cuda_journal.ops.matmul.tiling import BK, LARGEST_CLUSTER, LINE_BYTES, MOST_AT_ONCE, Machine
 
 FOLDER = Path(__file__).parent
 HELPER_THREADS = 256
 OUTPUT = struct.Struct("QqqQqQqqii")  # `Output` in output.cuh
 OPERAND = struct.Struct("Qqii")  # `Operand` in warp_tiles.cuh
 COPY = struct.Struct("QqqqQqq")  # `Copy` in repack.cu
-PLAN = struct.Struct("8i")  # `Plan` in schedule.cuh
+PLAN = struct.Struct("9i")  # `Plan` in schedule.cuh
 NO_LIMIT = 2**31 - 1
-BAND_ROWS = 2048  # about this many rows are swept together, so that L2 keeps what they share
 
 Defines = tuple[tuple[str, object], ...]
 Argument = Callable[[Sequence[int]], object]  # from a call's addresses, in the order of `Home`
@@ -43,6 +43,8 @@ class Job:
         self.machine, self.device, self.problem, self.plan, self.text = machine, device, problem, plan, text
         self.scratch_bytes = plan.scratch_offsets[-1]
         self._main: Kernel | None = None
+        c = problem.c.T if plan.tiling.swapped else problem.c
+        self._is_late = bool(starts_next_late(machine.card, plan.tiling, c.rows, c.cols, problem.a.cols))
         self._steps = list(self._plan_steps())
 
     def queue(self, stream: int, addresses: Sequence[int], extra: Sequence[Any]) -> None:
@@ -65,13 +67,17 @@ class Job:
             for ks in pieces(a.matrix.cols):
                 output = self._output(rows, cols, partials)
                 yield self._multiply(a.part(rows, ks), b.part(cols, ks), c.part(rows, cols), output)
-                partials += plan.parts_of(ks) * len(rows) * ceil_div(len(cols), 2) * 8
+                partials += plan.parts_of(ks) * split_bytes(len(rows), len(cols))
             if plan.parts != 1:
-                kernel = self._kernel(
-                    "reduce_splits", None, output_defines(self.problem), self.problem.expression
-                )
-                launch = self._helper(kernel, len(rows) * ceil_div(len(cols), 2))
-                yield launch, [self._output(rows, cols, partials_start), _constant(plan.parts)]
+                yield self._reduce(rows, cols, partials_start)
+
+    def _reduce(self, rows: range, cols: range, partials: int) -> Step:
+        parts = self.plan.parts
+        at_once = next((count for count in (2, 4, 8) if count >= parts), MOST_AT_ONCE)
+        defines = (*output_defines(self.problem), ("AT_ONCE", at_once))
+        kernel = self._kernel("reduce_splits", None, defines, self.problem.expression)
+        launch = self._helper(kernel, len(rows) * ceil_div(len(cols), 4))
+        return launch, [self._output(rows, cols, partials), _constant(parts), _constant(int(self._is_late))]
 
     def _multiply(self, a: Operand, b: Operand, c: Matrix, output: Argument) -> Step:
         plan, tiling, k = self.plan, self.plan.tiling, a.matrix.cols
@@ -95,11 +101,12 @@ class Job:
         c_map = _constant(bytes(TENSOR_MAP_BYTES))
         if self.problem.c.is_whole_chunks:
             c_map = _map(c, min(tiling.bn, 64) if tiling.swapped else 64)
-        down = ceil_div(a.matrix.rows, tiling.bm * tiling.cluster_m)
-        band = ceil_div(down, max(1, round(a.matrix.rows / BAND_ROWS)))
+        band = tiling.band or int(band_height(self.machine.card, tiling, a.matrix.rows, b.matrix.rows))
+        band = min(band, ceil_div(a.matrix.rows, tiling.bm))  # or the kernel's count of tiles could overflow
+        is_late = self._is_late and self.plan.parts == 1  # otherwise this is not the last kernel
         last = [_last_start(a, tiling.bm), _last_start(b, tiling.bn)] if tiling.inward else [NO_LIMIT] * 2
         cluster = tiling.cluster_m, tiling.cluster_n
-        plan = PLAN.pack(*cluster, band, *last, a_box, b_box, (a_lines + b_lines) * LINE_BYTES)
+        plan = PLAN.pack(*cluster, band, *last, a_box, b_box, (a_lines + b_lines) * LINE_BYTES, is_late)
         return [_map(a.stored, a_box), _map(b.stored, b_box), c_map, _constant(plan)]
 
     def _helper(self, kernel: Kernel, threads: int) -> Launch:

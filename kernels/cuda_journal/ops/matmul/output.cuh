@@ -8,7 +8,7 @@ struct Output {
   long long row_stride, col_stride;
   const Bias* bias;
   long long bias_stride;
-  float* partials;                 // split-K's sums: splits x M x (N rounded up to even)
+  float* partials;                 // split-K's sums, for reduce_splits.cu to finish
   long long first_row, first_col;  // where this launch's part of C starts, for the epilogue
   int M, N;
 };
@@ -71,19 +71,27 @@ __device__ void store_pair(const Output& out, float x, float y, int row, int col
   }
 }
 
-__device__ float2* partial_pair(const Output& out, int split, int row, int col) {
-  long long line = (long long)split * out.M + row;
-  return reinterpret_cast<float2*>(out.partials) + line * ((out.N + 1) / 2) + col / 2;
+__device__ void operator+=(float4& a, float4 b) {
+  a = {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
 }
 
-// Four sums of a row. `col` is a multiple of four. With `partials`, reduce_splits.cu finishes them.
-__device__ void store_quad(const Output& out, float4 sums, int split, int row, int col) {
-  if (row >= out.M || col >= out.N) return;
-  if (out.partials) {
-    partial_pair(out, split, row, col)[0] = {sums.x, sums.y};
-    if (col + 2 < out.N) partial_pair(out, split, row, col)[1] = {sums.z, sums.w};
-    return;
-  }
+// A row of partial sums is padded to whole quads, and a split to whole cache lines, as in plan.py.
+__device__ int quads_per_row(const Output& out) {
+  return (out.N + 3) / 4;
+}
+
+__device__ long long quads_per_split(const Output& out) {
+  return ((long long)out.M * quads_per_row(out) + 7) & -8;
+}
+
+template <typename Floats>
+__device__ Floats& partial_sums(const Output& out, int split, int row, int col) {
+  long long first_quad = split * quads_per_split(out) + (long long)row * quads_per_row(out);
+  return reinterpret_cast<Floats&>(out.partials[4 * first_quad + col]);
+}
+
+// Finishes and stores four sums of a row. `col` is a multiple of four.
+__device__ void store_quad(const Output& out, float4 sums, int row, int col) {
   if (HAS_BIAS) {
     sums.x += bias_at(out, col), sums.y += bias_at(out, col + 1);
     sums.z += bias_at(out, col + 2), sums.w += bias_at(out, col + 3);
@@ -107,8 +115,8 @@ __device__ void store_fragment(const Output& out, const float* sums, int split, 
   for (int i = 0; i < 4; i += 2, row += 8) {
     if (!SPLIT_K) {
       store_pair(out, sums[i], sums[i + 1], row, col);
-    } else if (row < out.M && col < out.N) {
-      *partial_pair(out, split, row, col) = {sums[i], sums[i + 1]};
+    } else if (row < out.M && col / 4 < quads_per_row(out)) {
+      partial_sums<float2>(out, split, row, col) = {sums[i], sums[i + 1]};
     }
   }
 }

@@ -56,7 +56,7 @@ class Plan(NamedTuple):
     @property
     def partial_bytes(self) -> int:
         m, n = (min(operand.matrix.rows, LONGEST_SIDE) for operand in (self.a, self.b))
-        return self.parts * m * ceil_div(n, 2) * 8 if self.parts > 1 else 0
+        return self.parts * split_bytes(m, n) if self.parts > 1 else 0
 
     @property
     def scratch_offsets(self) -> tuple[int, int, int]:
@@ -90,6 +90,11 @@ def make_plan(
     tiling.check(k)
     plan = Plan(a, b, tiling, tiling.steps_per_split(k), parts=0)
     return plan._replace(parts=sum(map(plan.parts_of, pieces(problem.a.cols))))
+
+
+def split_bytes(m: int, n: int) -> int:
+    """Of one split's partial sums, laid out as in output.cuh."""
+    return CACHE_LINE * ceil_div(m * ceil_div(n, 4) * 16, CACHE_LINE)
 
 
 def pieces(size: int) -> list[range]:

@@ -13,6 +13,7 @@ struct Plan {
   int last_row, last_col;  // a tile that would start further on moves back to here
   int a_box, b_box;        // the lines that one TMA copy fetches
   int stage_bytes;         // what arrives in a block at each step
+  int starts_next_late;    // see order.py
 };
 
 struct Schedule {

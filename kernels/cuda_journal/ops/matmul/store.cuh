@@ -122,9 +122,8 @@ struct PartialSums {
       unsigned at = 4 * min(first + turn * THREADS, end - 1);
 #pragma unroll
       for (int from = 0; from < CLUSTER_K; ++from) {
-        float4 part = load_from_block(&values[at / LENGTH][at % LENGTH], member + from * sharers);
-        float4& total = totals[turn];
-        total = {total.x + part.x, total.y + part.y, total.z + part.z, total.w + part.w};
+        auto& mine = reinterpret_cast<const float4&>(values[at / LENGTH][at % LENGTH]);
+        totals[turn] += CLUSTER_K == 1 ? mine : load_from_block(mine, member + from * sharers);
       }
     }
 #pragma unroll
@@ -132,7 +131,9 @@ struct PartialSums {
       unsigned at = 4 * (first + turn * THREADS);
       int row = (SWAPPED ? tile.col : tile.row) + at / LENGTH;
       int col = (SWAPPED ? tile.row : tile.col) + at % LENGTH;
-      if (at < 4 * end) store_quad(out, totals[turn], tile.split, row, col);
+      if (at >= 4 * end || row >= out.M || col >= out.N) continue;
+      if (out.partials) partial_sums<float4>(out, tile.split, row, col) = totals[turn];
+      if (!out.partials) store_quad(out, totals[turn], row, col);
     }
   }
 };

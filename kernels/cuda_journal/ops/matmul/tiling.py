@@ -10,6 +10,7 @@ BK = 64
 LINE_BYTES = BK * ELEMENT_BYTES
 MOST_STAGES = 16
 LARGEST_CLUSTER = 8
+MOST_AT_ONCE = 16  # partial sums that a thread of reduce_splits.cu loads together
 
 
 class Machine(NamedTuple):
@@ -38,6 +39,7 @@ class Tiling(NamedTuple):
     parts: int = 1  # at most this many such groups share it, and a second kernel adds up theirs
     swapped: bool = False  # bm runs along N, and bn along M
     inward: bool = True  # an edge tile moves back inside the matrix, and overlaps its neighbour
+    band: int = 0  # rows of clusters that are swept together; 0 leaves it to order.py
 
     @property
     def cluster(self) -> int:
@@ -45,12 +47,16 @@ class Tiling(NamedTuple):
 
     @property
     def threads(self) -> int:
-        return {"turing": 256, "ampere": 128, "hopper": 2 * self.bm + 128}[self.kernel]
+        consumers = 256 if self.bm == 256 else 2 * self.bm
+        return {"turing": 256, "ampere": 128, "hopper": consumers + 128}[self.kernel]
 
     @property
     def is_gathered(self) -> bool:
-        """Whether the sums leave as parts of a split K do. A tile narrower than TMA's stores does so too."""
-        return self.cluster_k * self.parts > 1 or (self.bn < 64 and not self.swapped)
+        """Whether the sums leave as parts of a split K do.
+
+        So do those of a tile too narrow for TMA's stores, or too tall to leave registers for them.
+        """
+        return self.cluster_k * self.parts > 1 or (self.bn < 64 and not self.swapped) or self.bm == 256
 
     def shared_bytes(self, b_k_major: bool, split: bool) -> int:
         """On Hopper, the size of `Shared`. `b_k_major` is about the kernel's B, after any swap."""
@@ -72,6 +78,8 @@ class Tiling(NamedTuple):
 
     def check(self, k: int) -> None:
         """A block with no steps, or with a sharer that does not exist, would wait for ever."""
+        if self.band < 0:
+            raise ValueError(f"a band cannot be {self.band} tiles high")
         sharers = sorted((self.cluster_m, self.cluster_n))
         if sharers not in ([1, 1], [1, 2], [1, 4]) or self.cluster > LARGEST_CLUSTER:
             raise ValueError("1, 2 or 4 blocks can share loads, along one side, in a cluster of at most 8")
@@ -96,11 +104,12 @@ def hopper_tiling(
     parts: int = 1,
     swapped: bool = False,
     inward: bool = True,
+    band: int = 0,
     b_k_major: bool = True,
 ) -> Tiling:
     """With as many stages as fit."""
     tilings = (
-        Tiling("hopper", bm, bn, n, *cluster, parts, swapped, inward) for n in range(MOST_STAGES, 0, -1)
+        Tiling("hopper", bm, bn, n, *cluster, parts, swapped, inward, band) for n in range(MOST_STAGES, 0, -1)
     )
     return next(
         tiling
