@@ -1,15 +1,16 @@
 """Fits the weights with which `matmul` estimates the cost of a tiling.
 
-    python benchmarks/fit_matmul_costs.py time times.json     # on a Hopper card, for a few minutes
+    python benchmarks/fit_matmul_costs.py time times.json     # on a Hopper card, for many minutes
     python benchmarks/fit_matmul_costs.py fit times.json      # anywhere; needs SciPy
 
-`time` takes shapes from surveys whose seeds the benchmarks do not use, and times the tilings that the
-present weights, or weights near them, would choose. `fit` prints new weights for ops/matmul/costs.py,
-and how near the best tiling they come on shapes that the fit has not seen.
+`time` takes shapes from surveys whose seeds the benchmarks do not use, adds kinds that surveys lack, and
+times the tilings that the present weights, or weights near them, would choose. `fit` prints new weights for
+ops/matmul/costs.py, and how near the best tiling they come on shapes that the fit has not seen.
 """
 
 import argparse
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
@@ -30,9 +31,27 @@ from cuda_journal.ops.matmul.problem import Problem
 from cuda_journal.ops.matmul.survey import Case, survey
 from cuda_journal.ops.matmul.tiling import Machine, Side, Tiling
 
-SEEDS = range(1, 7)
+SEEDS = range(1, 31)
 TILINGS_PER_SHAPE = 20
 CYCLES_PER_SECOND = 1.755e9
+CLOSE_CALL = 0.015  # estimates that differ by this share could fall either way
+
+
+def shapes_to_time() -> list[Case]:
+    draw = random.Random(1)
+
+    def size(low: int, high: int) -> int:
+        return int(low * (high / low) ** draw.random())
+
+    cases = [case for seed in SEEDS for case in survey(seed)]
+    for _ in range(100):
+        layout = draw.choice(["NN", "NT", "TN"])
+        cases += [
+            Case("small C", size(48, 700), 64 * size(1, 13), 512 * size(20, 160), "NT"),
+            Case("misaligned", 8 * size(16, 800), 8 * size(64, 800), 8 * size(64, 800), layout),
+            Case("tiny", size(1, 600), 64 * size(1, 24), 64 * size(1, 24), "NT"),
+        ]
+    return cases
 
 
 def dense_problem(case: Case) -> Problem:
@@ -84,19 +103,19 @@ def time_shape(case: Case, tilings: list[Tiling]) -> dict[str, object]:
         if not abs(run(a, b, out=out) - expected).max() < allowed:
             raise ArithmeticError(f"{run} is wrong at {case}")
     count = max(2, min(12, round(4e-4 / burst([partial(cp.matmul, a, b, out=out)], 1))))
-    times, used = np.zeros((2, len(runs))), 0
+    times, used = np.zeros((3, len(runs))), 0
     for turn in times:
         for index in np.random.default_rng(used).permutation(len(runs)):
             fresh = (sets[(used + call) % len(sets)] for call in range(count))  # not those still in L2
             turn[index] = burst([partial(runs[index], a, b, out=out) for a, b, out in fresh], count)
             used += count
-    cublas, *seconds = times.min(axis=0).tolist()
+    cublas, *seconds = np.median(times, axis=0).tolist()
     return {"case": case, "cublas": cublas, "tilings": tilings, "seconds": seconds}
 
 
 def time_all(path: Path) -> None:
     machine = machine_of(current_card(), 0)
-    work = {case: shortlist(machine, case) for seed in SEEDS for case in survey(seed)}
+    work = {case: shortlist(machine, case) for case in shapes_to_time()}
     with ThreadPoolExecutor() as pool:
         jobs = [pool.submit(compile_ahead, machine, case, tiling) for case in work for tiling in work[case]]
     for job in jobs:
@@ -120,25 +139,38 @@ class Timings:
         )
         columns = np.repeat([(*a, *b) for a, b in map(partial(sides, machine), self.cases)], self.counts, 0).T
         self.a, self.b = Side(*columns[:3]), Side(*columns[3:])
-        self.k = np.repeat([case.k for case in self.cases], self.counts)
+        self.k = self.for_each_timing(np.array([case.k for case in self.cases]))
         self.seconds = np.concatenate([shape["seconds"] for shape in shapes])
         self.best = np.minimum.reduceat(self.seconds, self.starts)
+        self.cublas = np.array([shape["cublas"] for shape in shapes])
+
+    def for_each_timing(self, values: np.ndarray) -> np.ndarray:
+        return np.repeat(values, self.counts)
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        return self.for_each_timing(np.add.reduceat(values, self.starts))
 
     def estimates(self, weights: Weights) -> np.ndarray:
         return cycles(self.machine, self.table, self.a, self.b, self.k, weights) / CYCLES_PER_SECOND
 
     def errors(self, logs: np.ndarray) -> np.ndarray:
         """Only the order within a shape decides, and most of all among its fast tilings."""
-        error = np.log(self.estimates(Weights(*np.exp(logs))) / self.seconds)
-        care = (np.repeat(self.best, self.counts) / self.seconds) ** 2
-        shared = np.add.reduceat(error * care, self.starts) / np.add.reduceat(care, self.starts)
-        drift = 0.02 * (logs - np.log(Weights()))  # holds a weight that no timing depends on
-        return np.concatenate([care * (error - 0.9 * np.repeat(shared, self.counts)), drift])
+        estimates, best = self.estimates(Weights(*np.exp(logs))), self.for_each_timing(self.best)
+        error, care = np.log(estimates / self.seconds), (best / self.seconds) ** 2
+        misfit = care * (error - 0.9 * self.total(error * care) / self.total(care))
+        # A slow tiling matters too if it might be chosen, and more if it would then lose to cuBLAS.
+        cheapest = self.for_each_timing(np.minimum.reduceat(estimates, self.starts))
+        chance = (cheapest / estimates) ** (1 / CLOSE_CALL)
+        behind = np.maximum(1, self.seconds / np.maximum(best, self.for_each_timing(self.cublas)))
+        loss = np.log(self.seconds / best) ** 2 + 3 * np.log(behind) ** 2
+        regret = np.sqrt(chance / self.total(chance) * loss * np.mean(self.counts))
+        drift = 0.1 * (logs - np.log(Weights()))  # holds a weight that no timing depends on
+        return np.concatenate([misfit, regret, drift])
 
     def fit(self) -> Weights:
         from scipy.optimize import least_squares
 
-        found = least_squares(self.errors, np.log(Weights()), loss="soft_l1", f_scale=0.03, max_nfev=40)
+        found = least_squares(self.errors, np.log(Weights()), max_nfev=25)
         return Weights(*(float(f"{weight:.3g}") for weight in np.exp(found.x)))
 
     def chosen(self, weights: Weights) -> np.ndarray:
