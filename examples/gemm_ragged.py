@@ -17,7 +17,7 @@
 # We [caught cuBLAS](gemm_hopper.py) at 4096 × 4096 × 4096, a size that everything divides. Real work is not
 # so kind. When a language model reads a prompt, M is the number of tokens in it, and that can be anything.
 #
-# **What does one more row cost?** We will find three ways in which an awkward size wastes the card, and mend
+# **What does one more row cost?** We will find four ways in which an awkward size wastes the card, and mend
 # each without touching the inner loop. This lesson runs only on Hopper.
 #
 # Our kernel takes its **tiling** as a setting: the size of a block's tile, and how blocks team up.
@@ -112,9 +112,9 @@ def cost(m, n, height, width):
 
 
 # %% [markdown]
-# Which tiles can we build? A warpgroup's `wgmma` takes exactly 64 rows, and there are registers for three
-# warpgroups at most, so the height is 64, 128 or 192. The width is free to be any multiple of eight, up to
-# 256, or up to 200 for the tallest tile.
+# Which tiles can we build? A warpgroup's `wgmma` takes exactly 64 rows, and we give each warpgroup one
+# such strip, so with up to three of them the height is 64, 128 or 192. The width is free to be any multiple
+# of eight, up to 256. Three warpgroups have the registers for only 200.
 #
 # That is the wrong way round for us. N is a size that the model's designer chose, and it is round. M is the
 # ragged one, and it meets the coarse side of the tile. But there is a way to turn the product over:
@@ -262,6 +262,57 @@ results = [matmul_with(None, a, b, tiling=shares["8 to a tile"]) for _ in range(
 verify("twenty runs give the same bits", cp.stack(results), cp.stack(results[:1] * 20))
 
 # %% [markdown]
+# ## Neighbours
+#
+# Sometimes small tiles are the best fit after all, and then their loads are the limit. Take 448 × 3168, with
+# K = 11008. Tiles of 64 × 176 cover it exactly, seven down and eighteen across, in a single wave.
+#
+# One thing is still free: which block takes which tile. The kernel hands them out in **bands**. It goes down
+# a column for the height of a band, then on to the next column, and starts a new band when that one is full.
+# A band of one is plain reading order.
+#
+# > **Guess first.** All 126 tiles run at once, and each loads the same lines whichever block has it. Can the
+# > height of a band matter?
+
+# %% tags=["measure"]
+bands = {band: f"bands of {band}" for band in (1, 4, 7)}
+times = compare(448, 3168, 11008, {name: hopper_tiling(card, 64, 176, band=b) for b, name in bands.items()})
+
+# %% tags=["measure", "fold"]
+show(times, "The time with bands of one, four and seven tiles")
+gain = times[bands[1]] / min(times[bands[4]], times[bands[7]])
+claim(gain > 1.15, f"the same tiles, in a better order, are {gain:.2f} times faster.")
+
+# %% [markdown]
+# It can. The SMs are wired in groups of about sixteen, and a unit on the way to L2 merges their requests.
+# When several SMs of a group want the same line at about the same time, L2 reads it once and they all get a
+# copy. That is the saving that multicast gave us, without a cluster, but with no promise.
+#
+# On an H100, blocks with neighbouring numbers usually land in one group. So what counts is how many
+# *different* lines sixteen neighbours need. At each step a row of tiles needs 64 lines of A, and a column
+# needs 176 of B.
+
+
+# %%
+def lines_for_neighbours(band, down=7, across=18):
+    order = [
+        (row, col)
+        for top in range(0, down, band)
+        for col in range(across)
+        for row in range(top, min(top + band, down))
+    ]
+    rows, cols = map(set, zip(*order[:16], strict=True))
+    return len(rows), len(cols), 64 * len(rows) + 176 * len(cols)
+
+
+table(["Band", "Rows of tiles", "Columns", "Lines"], [(b, *lines_for_neighbours(b)) for b in (1, 4, 7)])
+
+# %% [markdown]
+# A patch needs far fewer lines than a strip, for the reason that a square tile loads less than a thin one.
+# It is tiling again, one level up, and [`matmul` picks its band](../kernels/cuda_journal/ops/matmul/order.py)
+# by this count. CUDA does not promise where a block will run, so a kernel's speed may lean on this, but its
+# result never should.
+#
 # ## Let a rule choose
 #
 # Tile sizes, swapping, clusters and shares of K make thousands of tilings. We could time them all for each
@@ -303,6 +354,7 @@ claim(
 # - Time goes in waves. Count the tiles, divide by the SMs, and round *up*.
 # - A transposed product is the same work, so put the ragged side where the tile can follow it.
 # - With too few tiles, share K, and add the parts in a fixed order.
+# - Give neighbouring blocks a patch of tiles, so that they ask for the same lines.
 # - A kernel that wins at one size has won at one size. Judge it on shapes that you did not choose.
 #
 # ## Try it yourself
