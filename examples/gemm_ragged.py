@@ -114,7 +114,8 @@ def cost(m, n, height, width):
 # %% [markdown]
 # Which tiles can we build? A warpgroup's `wgmma` takes exactly 64 rows, and we give each warpgroup one
 # such strip, so with up to three of them the height is 64, 128 or 192. The width is free to be any multiple
-# of eight, up to 256. Three warpgroups have the registers for only 200.
+# of eight, up to 256. Three warpgroups have the registers for only 200. (`matmul` also has a height of 256,
+# in which two warpgroups take two strips each.)
 #
 # That is the wrong way round for us. N is a size that the model's designer chose, and it is round. M is the
 # ragged one, and it meets the coarse side of the tile. But there is a way to turn the product over:
@@ -225,7 +226,9 @@ claim(gain > 1.05, f"loading real rows is {gain:.2f} times faster than making up
 # tile](figures/ragged_sharing.svg)
 #
 # In the code, a thread takes four neighbouring sums at each `turn`. The loop over `from` visits the
-# `CLUSTER_K` blocks, always in the same order: `member + from * sharers` is each one's rank in the cluster.
+# `CLUSTER_K` blocks, always in the same order: `member + from * sharers` is each one's rank in the cluster,
+# which here is simply `from`. `mine` is a place in this block's sums, and `load_from_block` reads the same
+# place in another's. The `min` keeps spare threads inside the slice, and a second loop then stores `totals`.
 
 # %% tags=["fold"]
 show_source(FOLDER / "store.cuh", "// A load from another SM")
@@ -267,8 +270,10 @@ verify("twenty runs give the same bits", cp.stack(results), cp.stack(results[:1]
 # Sometimes small tiles are the best fit after all, and then their loads are the limit. Take 448 × 3168, with
 # K = 11008. Tiles of 64 × 176 cover it exactly, seven down and eighteen across, in a single wave.
 #
-# One thing is still free: which block takes which tile. The kernel hands them out in **bands**. It goes down
-# a column for the height of a band, then on to the next column, and starts a new band when that one is full.
+# We can still choose which block takes which tile. Large products already get theirs in patches, so that
+# blocks find their lines in L2. The kernel makes those patches by sweeping **bands**. It goes down
+# a column for the height of a band, then on to the next column, and starts the next band when it reaches the
+# edge of C.
 # A band of one is plain reading order.
 #
 # > **Guess first.** All 126 tiles run at once, and each loads the same lines whichever block has it. Can the
@@ -284,13 +289,15 @@ gain = times[bands[1]] / min(times[bands[4]], times[bands[7]])
 claim(gain > 1.15, f"the same tiles, in a better order, are {gain:.2f} times faster.")
 
 # %% [markdown]
-# It can. The SMs are wired in groups of about sixteen, and a unit on the way to L2 merges their requests.
+# It can. (Make nothing of cuBLAS's bar: we chose this shape to suit our tile.) The reason shows in Nsight
+# Compute's `lrc` counters. The SMs are wired in groups of about sixteen, and a unit on the way to L2, the
+# request coalescer, merges their requests.
 # When several SMs of a group want the same line at about the same time, L2 reads it once and they all get a
 # copy. That is the saving that multicast gave us, without a cluster, but with no promise.
 #
 # On an H100, blocks with neighbouring numbers usually land in one group. So what counts is how many
 # *different* lines sixteen neighbours need. At each step a row of tiles needs 64 lines of A, and a column
-# needs 176 of B.
+# needs 176 of B. We count for the first sixteen blocks.
 
 
 # %%
@@ -309,8 +316,9 @@ table(["Band", "Rows of tiles", "Columns", "Lines"], [(b, *lines_for_neighbours(
 
 # %% [markdown]
 # A patch needs far fewer lines than a strip, for the reason that a square tile loads less than a thin one.
-# It is tiling again, one level up, and [`matmul` picks its band](../kernels/cuda_journal/ops/matmul/order.py)
-# by this count. CUDA does not promise where a block will run, so a kernel's speed may lean on this, but its
+# It is tiling again, one level up, and for a narrow product without clusters, [`matmul` picks its
+# band](../kernels/cuda_journal/ops/matmul/order.py) by a count like this. CUDA does not promise where a block
+# will run, so a kernel's speed may lean on this, but its
 # result never should.
 #
 # ## Let a rule choose
