@@ -48,7 +48,7 @@ def test_any_shape_gets_a_plan_that_fits(machine):
         assert plan.shared_bytes <= machine.card.shared_bytes and machine.clusters[tiling.cluster - 1]
         assert tiling.stages >= (4 if machine.card.is_hopper else 2)
         assert (splits - 1) * plan.steps_per_split * 64 < k <= splits * plan.steps_per_split * 64
-        assert plan.partial_bytes <= machine.card.sm_count * 256 * 192 * 4  # at most a tile per SM
+        assert plan.partial_bytes <= machine.card.sm_count * tiling.bm * tiling.bn * 4  # a tile per SM
         for operand in (plan.a, plan.b):
             assert operand.at(256).stored.has_aligned_rows
             assert operand.scratch_bytes <= 1.125 * 2 * operand.matrix.rows * k + 16 * 64
@@ -129,14 +129,15 @@ def test_the_hopper_kernel_stays_short():
         lines = [line.strip() for name in names for line in (FOLDER / name).read_text().splitlines()]
         return sum(1 for line in lines if line and not line.startswith("//"))
 
-    assert lines_of_code("hopper.cu", "schedule.cuh", "../include/tiles.cuh", "../include/ring.cuh") <= 300
+    assert lines_of_code("hopper.cu", "schedule.cuh", "../include/tiles.cuh", "../include/ring.cuh") <= 255
     assert lines_of_code("store.cuh") <= 150
     assert lines_of_code("../include/ptx_hopper.cuh", "../include/ptx_common.cuh") <= 200
 
 
-def test_a_small_result_with_a_very_long_k_fills_the_card_without_clusters():
-    tiling = choose_tiling(H100, Side(256), Side(256), 65536, False)
-    assert tiling.cluster == 1 and tiling.clusters(256, 256) * tiling.parts >= 128
+@pytest.mark.parametrize(("n", "k"), [(256, 65536), (200, 50_048)])
+def test_a_small_result_with_a_very_long_k_fills_the_card_without_clusters(n, k):
+    tiling = choose_tiling(H100, Side(256), Side(n), k, False)
+    assert (tiling.bm, tiling.cluster) == (64, 1) and tiling.clusters(256, n) * tiling.parts >= 128
 
 
 def test_each_split_of_partial_sums_is_whole_cache_lines():

@@ -20,6 +20,14 @@ from cuda_journal.ops.matmul.tiling import Side, hopper_tiling  # noqa: E402
 pytestmark = pytest.mark.gpu
 
 
+@pytest.fixture
+def hopper():
+    card = current_card()
+    if not card.is_hopper:
+        pytest.skip("needs Hopper")
+    return card
+
+
 def exact(a, b):
     return a.astype(np.float64) @ b.astype(np.float64)
 
@@ -55,25 +63,22 @@ def test_shapes_that_have_broken_other_kernels(arrays, every_path, shape):
 
 
 @pytest.mark.parametrize("seed", range(64))
-def test_any_hopper_tiling(arrays, seed):
+def test_any_hopper_tiling(arrays, hopper, seed):
     """Whatever the rule might choose must be right, with a bias, and an epilogue that knows its place."""
-    card = current_card()
-    if not card.is_hopper:
-        pytest.skip("needs Hopper")
     rng = np.random.default_rng(seed)
     layouts = [*rng.choice(["padded", "transposed"], 2), rng.choice(["padded", "padded", "shifted"])]
     split = seed % 2
     m, n = (int(rng.integers(1, 400 if split else 3000)) for _ in range(2))
     n, k = n + -n % 8 * (seed % 4 < 2), int(rng.choice([700, 9000] if split else [50, 130, 700]))
     sides = Side(m, layouts[0] == "padded"), Side(n, layouts[1] == "transposed")
-    table = candidates(machine_of(card, 0), *sides, k, plain=False)
+    table = candidates(machine_of(hopper, 0), *sides, k, plain=False)
     index = rng.choice(np.flatnonzero((table.cluster_k * table.parts > 1) == split))
     a, b, bias = arrays.normal(m, k), arrays.normal(k, n), arrays.normal(n)
     out, around = arrays.guarded_output(m, n, layout=layouts[2])
     inputs = arrays.place(a, layouts[0])[0], arrays.place(b, layouts[1])[0]
     options = {"bias": cp.asarray(bias), "epilogue": "x + row % 7 - col % 5"} if seed % 3 else {}
     source = "#define WATCHDOG 1\n" + (FOLDER / "hopper.cu").read_text()
-    matmul_with(source, *inputs, out=out, tiling=table.tiling(index, card, *sides), **options)
+    matmul_with(source, *inputs, out=out, tiling=table.tiling(index, hopper, *sides), **options)
     row, col = np.indices((m, n))
     arrays.assert_result(
         out, around, exact(a, b) + (bias.astype(float) + row % 7 - col % 5 if options else 0)
@@ -82,22 +87,16 @@ def test_any_hopper_tiling(arrays, seed):
 
 @pytest.mark.parametrize(("cluster", "parts"), [((1, 1, 1), 1), ((2, 1, 2), 1), ((1, 2, 1), 3)])
 @pytest.mark.parametrize("swapped", [False, True])
-def test_the_tallest_tiles(arrays, cluster, parts, swapped):
+def test_the_tallest_tiles(arrays, hopper, cluster, parts, swapped):
     """With so few steps, the producer finishes first, and must not take its registers back too soon."""
-    card = current_card()
-    if not card.is_hopper:
-        pytest.skip("needs Hopper")
-    tiling = hopper_tiling(card, 256, 160, cluster=cluster, parts=parts, swapped=swapped, b_k_major=swapped)
+    tiling = hopper_tiling(hopper, 256, 160, cluster=cluster, parts=parts, swapped=swapped, b_k_major=swapped)
     k = 64 * cluster[2] * parts - 8
     check(arrays, 700, 523, k, ["padded"] * 3, run=partial(matmul_with, None, tiling=tiling))
 
 
 @pytest.mark.parametrize("band", [1, 3, 4, 10**9])
-def test_every_order_of_tiles_covers_c(arrays, band):
-    card = current_card()
-    if not card.is_hopper:
-        pytest.skip("needs Hopper")
-    tiling = hopper_tiling(card, 64, 64, band=band)
+def test_every_order_of_tiles_covers_c(arrays, hopper, band):
+    tiling = hopper_tiling(hopper, 64, 64, band=band)
     check(arrays, 1100, 900, 72, ["padded"] * 3, run=partial(matmul_with, None, tiling=tiling))
 
 
