@@ -167,4 +167,5 @@ NO_BANK_CONFLICTS = Budget(
 
 ONE_CELL_EACH = WRITES_PER_THREAD.at_most(1)
 ONE_READ_EACH = READS_PER_THREAD.at_most(1)
-TREE = SHARED_PER_THREAD.at_most(16), RELAY.at_most(16), NO_ATOMICS  # a few steps, and no serial loop
+# Half of what a serial answer needs, which leaves room for every shape of tree.
+TREE = SHARED_PER_THREAD.at_most(16), RELAY.at_most(16), NO_ATOMICS

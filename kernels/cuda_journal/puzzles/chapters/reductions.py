@@ -12,7 +12,6 @@ ROWS_AND_COLUMNS = [(2, 40), (3, 32), (2, 64), (5, 7), (1, 1), (range(2, 5), ran
 SHARE_OF_A_ROW = READS_PER_THREAD.scaled(
     "the row's length divided by 32, rounded up", lambda trial: blocks_for(trial.sizes[0], BLOCK)
 )
-# Half of what a serial answer needs, which leaves room for every shape of tree.
 
 
 @CHAPTER.puzzle("reduction", LENGTHS, ONE_READ_EACH, *TREE)
