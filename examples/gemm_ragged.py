@@ -117,7 +117,8 @@ def cost(m, n, height, width):
 # of eight, up to 256. Three warpgroups have the registers for only 200. (`matmul` also has a height of 256,
 # in which two warpgroups take two strips each.)
 #
-# That is the wrong way round for us. N is a size that the model's designer chose, and it is round. M is the
+# A coarse height and a fine width are the wrong way round for us. N is a size that the model's designer
+# chose, and it is round. M is the
 # ragged one, and it meets the coarse side of the tile. But there is a way to turn the product over:
 #
 # > The transpose of `A @ B` is `B.T @ A.T`.
@@ -273,8 +274,7 @@ verify("twenty runs give the same bits", cp.stack(results), cp.stack(results[:1]
 # We can still choose which block takes which tile. Large products already get theirs in patches, so that
 # blocks find their lines in L2. The kernel makes those patches by sweeping **bands**. It goes down
 # a column for the height of a band, then on to the next column, and starts the next band when it reaches the
-# edge of C.
-# A band of one is plain reading order.
+# edge of C. A band of one is plain reading order.
 #
 # > **Guess first.** All 126 tiles run at once, and each loads the same lines whichever block has it. Can the
 # > height of a band matter?
@@ -289,11 +289,11 @@ gain = times[bands[1]] / min(times[bands[4]], times[bands[7]])
 claim(gain > 1.15, f"the same tiles, in a better order, are {gain:.2f} times faster.")
 
 # %% [markdown]
-# It can. (Make nothing of cuBLAS's bar: we chose this shape to suit our tile.) The reason shows in Nsight
-# Compute's `lrc` counters. The SMs are wired in groups of about sixteen, and a unit on the way to L2, the
-# request coalescer, merges their requests.
-# When several SMs of a group want the same line at about the same time, L2 reads it once and they all get a
-# copy. That is the saving that multicast gave us, without a cluster, but with no promise.
+# It can. (Make nothing of cuBLAS's bar: we chose this shape to suit our tile.) The times do not say why, but
+# here is the likely reason. The SMs are wired in groups of about sixteen, and a unit on the way to L2, the
+# request coalescer, merges their requests. When several SMs of a group want the same line at about the same
+# time, L2 reads it once and they all get a copy. That is the saving that multicast gave us, without a
+# cluster, but with no promise.
 #
 # On an H100, blocks with neighbouring numbers usually land in one group. So what counts is how many
 # *different* lines sixteen neighbours need. At each step a row of tiles needs 64 lines of A, and a column
@@ -318,8 +318,7 @@ table(["Band", "Rows of tiles", "Columns", "Lines"], [(b, *lines_for_neighbours(
 # A patch needs far fewer lines than a strip, for the reason that a square tile loads less than a thin one.
 # It is tiling again, one level up, and for a narrow product without clusters, [`matmul` picks its
 # band](../kernels/cuda_journal/ops/matmul/order.py) by a count like this. CUDA does not promise where a block
-# will run, so a kernel's speed may lean on this, but its
-# result never should.
+# will run, so a kernel's speed may lean on this, but its result never should.
 #
 # ## Let a rule choose
 #
