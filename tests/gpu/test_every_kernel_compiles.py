@@ -5,11 +5,13 @@ import re
 from pathlib import Path
 
 import pytest
+from cuda.bindings import nvrtc
 
 import cuda_journal
 from cuda_journal.gpu.compiler import Source, compile_with_log
 
-ARCHITECTURES = (75, 80, 86, 89, 90, 100, 120)
+# tests/install runs this again with a compiler from before Blackwell, on one card for each code path.
+ARCHITECTURES = (75, 80, 86, 89, 90, 100, 120) if nvrtc.nvrtcVersion()[1:] >= (12, 8) else (75, 80, 90)
 PACKAGE = Path(cuda_journal.__file__).parent
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -45,6 +47,6 @@ def inline_kernels():
 
 @pytest.mark.parametrize("code", list(inline_kernels()))
 def test_kernels_in_lessons_compile_for_the_oldest_and_newest_card(code):
-    for target in ("sm_75", "sm_120"):
-        binary, _ = compile_with_log(Source(code), target)
+    for arch in (ARCHITECTURES[0], ARCHITECTURES[-1]):
+        binary, _ = compile_with_log(Source(code), f"sm_{arch}")
         assert binary.startswith(b"\x7fELF")

@@ -1,4 +1,4 @@
-"""Installing the wheel where NVIDIA's packages have no builds, and among Colab's own packages."""
+"""Installing the wheel where NVIDIA's packages have no builds, among Colab's, and beside an old CUDA."""
 
 import os
 import re
@@ -90,6 +90,21 @@ def test_the_set_up_cell_leaves_numba_working_among_colabs_packages(wheel, tmp_p
     (tmp_path / "a.py").write_text("print(1)")
     cell = Offers(wheel.name, None, None).setup_cell(Edition(Lesson(tmp_path / "a.py")))
     assert "Installed." in run(python, "-c", cell + COMPILE, cwd=wheel.parent)
+
+
+@pytest.mark.installs
+def test_the_tuned_kernels_compile_with_the_oldest_cuda(tmp_path):
+    """The cuda12 extra keeps any CUDA 12 that is there already, such as the one that PyTorch brought."""
+    cuda = ["cuda-toolkit[cccl,cudart,nvcc,nvrtc]==12.0.*", "cuda-bindings<13", "cupy-cuda12x>=14,<15"]
+    packages = [f"-e {ROOT.as_uri()}", *cuda, "nvidia-cuda-nvdisasm", "pytest"]
+    python = environment_with(tmp_path, "\n".join(packages))
+    version = "from cuda.bindings import nvrtc; print(*nvrtc.nvrtcVersion()[1:])"
+    assert run(python, "-c", version) == "12 0\n"
+    tests = [
+        "tests/gpu/test_every_kernel_compiles.py::test_it_compiles_with_no_warning_or_spill",
+        "tests/matmul/test_planning.py::test_the_machine_code_is_what_was_meant",
+    ]
+    run(python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "not ladder", *tests, cwd=ROOT)
 
 
 def test_in_colab_a_missing_gpu_points_to_the_runtime_menu(monkeypatch):

@@ -16,12 +16,14 @@ __device__ int cluster_count() {
 }
 
 // Like __syncthreads for a whole cluster: afterwards, each block can read what the others wrote
-// to their shared memory. A fence for global memory too would take half a microsecond.
+// to their shared memory.
 __device__ void cluster_sync_memory() {
-  asm volatile(
-      "fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed; "
-      "barrier.cluster.wait;" ::
-          : "memory");
+#if 100 * __CUDACC_VER_MAJOR__ + __CUDACC_VER_MINOR__ >= 1208
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+#else  // older compilers must fence global memory too, which takes half a microsecond
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+#endif
 }
 
 // Four floats from the same place in the shared memory of one of the cluster's blocks.

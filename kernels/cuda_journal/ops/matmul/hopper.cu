@@ -19,18 +19,19 @@ constexpr int SLABS_AT_ONCE = BM == 192;  // three warpgroups lack the registers
 static_assert(BM == 64 || BM == 128 || BM == 192 || (TALL && SPLIT_K), "64 rows to a wgmma");
 static_assert(BN % 8 == 0 && BN <= (BM >= 192 ? 200 : 256), "wgmma's widths, as registers allow");
 
+struct Inputs {
+  Element a[STAGES][BM * BK], b[STAGES][B_LINES * BK];
+};
+
 struct Shared {
-  union {
-    struct {
-      Element a[STAGES][BM * BK];
-      Element b[STAGES][B_LINES * BK];
-    };
 #if SPLIT_K
+  union {
+    Inputs in;
     PartialSums partial;  // once the ring has done its work
     SlabBuffers c[WARPGROUPS];
   };
 #else
-  };
+  Inputs in;
   SlabBuffers c[WARPGROUPS];  // slabs on their way out
 #endif
   Barrier full[STAGES];   // TMA has filled the stage
@@ -74,9 +75,9 @@ struct Producer {
         barrier_wait(shared.empty[ring.stage], ring.parity ^ 1);
         Barrier& full = shared.full[ring.stage];
         barrier_arrive_expecting(full, plan.stage_bytes);
-        load<BM, A_K_MAJOR>(shared.a[ring.stage], a, tile.row, step, plan.a_box, plan.cluster_n,
+        load<BM, A_K_MAJOR>(shared.in.a[ring.stage], a, tile.row, step, plan.a_box, plan.cluster_n,
                             full);
-        load<B_LINES, B_K_MAJOR>(shared.b[ring.stage], b, tile.col, step, plan.b_box,
+        load<B_LINES, B_K_MAJOR>(shared.in.b[ring.stage], b, tile.col, step, plan.b_box,
                                  plan.cluster_m, full);
       }
     }
@@ -95,8 +96,8 @@ struct Consumer : Store {
 
   // Starts this step's products, then waits only for the last step's: the tensor cores never idle.
   __device__ void multiply(int step) {
-    const Element* a = shared.a[ring.stage] + warp / 4 * 64 * BK;
-    const Element* b = shared.b[ring.stage];
+    const Element* a = shared.in.a[ring.stage] + warp / 4 * 64 * BK;
+    const Element* b = shared.in.b[ring.stage];
     barrier_wait(shared.full[ring.stage], ring.parity);
     wgmma_begin();
 #pragma unroll
@@ -140,7 +141,7 @@ struct Consumer : Store {
     // After the last tile, this warpgroup's rows of A in the ring are free.
 #pragma unroll
     for (int slab = SLABS_AT_ONCE; slab < SLABS; ++slab) {
-      store_slab(slab, slab < STAGES ? shared.a[slab] + warp / 4 * 64 * BK : nullptr);
+      store_slab(slab, slab < STAGES ? shared.in.a[slab] + warp / 4 * 64 * BK : nullptr);
     }
     if (lane == 0) tma_store_wait<0>();
   }
