@@ -101,9 +101,13 @@ def hopper(bm, bn, **more):
 @case(
     "matmul/ampere.cu",
     plain=(Tiling("ampere", 64, 128, 3), 64, 128, 200, "CF"),
-    split=(Tiling("ampere", 64, 128, 3, parts=3), 5, 9, 568, "CF"),
+    split=(Tiling("ampere", 64, 128, 3, parts=3), 5, 9, 136, "CF"),
 )
-@case("matmul/turing.cu", plain=(Tiling("turing", 64, 128, 2), 61, 120, 136, "CC"))
+@case(
+    "matmul/turing.cu",
+    plain=(Tiling("turing", 64, 128, 2), 61, 120, 136, "CC"),
+    split=(Tiling("turing", 64, 128, 2, parts=3), 5, 9, 136, "CF"),
+)
 def multiply(run, tiling, m, n, k, orders):
     a, b = (
         whole(*shape, dtype="float16").copy(order)

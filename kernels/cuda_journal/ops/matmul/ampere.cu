@@ -55,10 +55,10 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     const Stage* stage = &stages[step % STAGES];
 #pragma unroll
     for (int slice = 0; slice < 4; ++slice) {
-      if (slice == 3) {  // the next fragments come from the next stage
+      if (slice == 3) {  // the next fragments come from the next stage, if there is one
         wait_for_copies<STAGES - 2>();
         __syncthreads();
-        stage = &stages[(step + 1) % STAGES];
+        stage = &stages[min(step + 1, tile.steps - 1) % STAGES];
       }
       warp.load(fragments[(slice + 1) % 2], stage->a, stage->b, (slice + 1) % 4 * 16);
       warp.multiply(fragments[slice % 2]);
