@@ -7,7 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cuda_journal.gpu.card import Card
-from cuda_journal.ops.matmul.tiling import BK, LARGEST_CLUSTER, Machine, Side, Tiling, hopper_tiling
+from cuda_journal.ops.matmul.tiling import (
+    BK,
+    LARGEST_CLUSTER,
+    Machine,
+    Side,
+    Tiling,
+    grid,
+    hopper_tiling,
+    is_gathered,
+)
 
 
 class Candidates(NamedTuple):
@@ -24,10 +33,6 @@ class Candidates(NamedTuple):
     @property
     def cluster(self) -> Any:
         return self.cluster_m * self.cluster_n * self.cluster_k
-
-    @property
-    def is_gathered(self) -> Any:
-        return (self.cluster_k * self.parts > 1) | ((self.bn < 64) & (self.swapped == 0)) | (self.bm == 256)
 
     def sides(self, a: Side, b: Side) -> tuple[Side, Side]:
         """The kernel's A and B, after any swap."""
@@ -48,7 +53,7 @@ def candidates(machine: Machine, a: Side, b: Side, k: int, plain: bool) -> Candi
     """Those that can run, less those that split K although they already fill the card."""
     t, steps = _every_tiling(), ceil(k, BK)
     rows, cols = t.sides(a, b)
-    clusters = ceil(rows.size, t.bm * t.cluster_m) * ceil(cols.size, t.bn * t.cluster_n)
+    clusters = np.multiply(*grid(t, rows.size, cols.size))
     room = np.array(machine.clusters)[t.cluster - 1]
     # A tiling with parts gets as many as fill the card, if each block keeps a few steps.
     parts = np.minimum(room // clusters, steps // (4 * t.cluster_k))
@@ -57,11 +62,11 @@ def candidates(machine: Machine, a: Side, b: Side, k: int, plain: bool) -> Candi
     splits = t.cluster_k * t.parts
     usable &= ceil(steps, ceil(steps, splits)) == splits  # no block is left without a step
     usable &= (rows.size > t.bm * (t.cluster_m // 2)) & (cols.size > t.bn * (t.cluster_n // 2))
-    usable &= ~t.is_gathered | (clusters <= 2 * room)
+    usable &= ~is_gathered(t) | (clusters <= 2 * room)
     # A B that is not K-major comes in whole slabs, for which the widest tiles have no room.
     usable &= (cols.k_major != 0) | ((t.bn % 16 == 0) & ((t.bn <= 192) | (t.bm < 192)))
     if plain:
-        usable &= ~t.is_gathered & (t.swapped == 0)
+        usable &= ~is_gathered(t) & (t.swapped == 0)
     return Candidates(*(column[usable] for column in t))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from cuda_journal.ops.matmul.candidates import Candidates, candidates, ceil
 from cuda_journal.ops.matmul.matrix import CACHE_LINE, ELEMENT_BYTES
-from cuda_journal.ops.matmul.order import NEIGHBOURS, band_height, grid, patch_lines, starts_next_late
+from cuda_journal.ops.matmul.order import NEIGHBOURS, band_height, patch_lines, starts_next_late
 from cuda_journal.ops.matmul.tiling import (
     BK,
     LINE_BYTES,
@@ -16,6 +16,8 @@ from cuda_journal.ops.matmul.tiling import (
     Machine,
     Side,
     Tiling,
+    grid,
+    is_gathered,
     mma_tiling,
 )
 
@@ -125,7 +127,7 @@ def _slabs(t: Candidates, waves: Any, w: Weights) -> Any:
     """The cycles that go on storing tiles while others are summed."""
     misaligned = np.where(t.swapped, 0, np.sign(t.bn % 64) + np.sign(t.bn % 16))
     each = w.slab * t.bm * ceil(t.bn, 64) * (1 + w.misaligned_slab * misaligned)
-    return np.where(t.is_gathered | (waves == 1), 0, waves * each)
+    return np.where(is_gathered(t) | (waves == 1), 0, waves * each)
 
 
 def _end(t: Candidates, waves: Any, elements: Any, w: Weights) -> Any:
@@ -134,7 +136,7 @@ def _end(t: Candidates, waves: Any, elements: Any, w: Weights) -> Any:
     misaligned = (t.swapped == 0) & (t.bn % 32 > 0)
     each = w.gather + w.misaligned_gather * misaligned + w.remote * (1 - 1 / t.cluster_k)
     gathering = w.gather_start + area * each
-    end = np.where(t.is_gathered, waves * gathering + (waves - 1) * w.start, waves * w.tile + area * w.store)
+    end = np.where(is_gathered(t), waves * gathering + (waves - 1) * w.start, waves * w.tile + area * w.store)
     adding = w.loads * ceil(t.parts, MOST_AT_ONCE) + t.parts * (w.part + w.partial * elements)
     return end + np.where(t.parts > 1, w.second_kernel + adding, 0)
 
@@ -154,7 +156,7 @@ def _step(
         overhangs += np.where(side.k_major, np.minimum(arriving, tile) > side.size, 0)
 
     products, reads = t.bm * t.bn / 32, t.bm / 64 * (64 + t.bn)
-    slabs = np.where(t.is_gathered, 0, t.bm * np.where((t.bm == 192) | (t.bn <= 64), 1, 2))
+    slabs = np.where(is_gathered(t), 0, t.bm * np.where((t.bm == 192) | (t.bn <= 64), 1, 2))
     stage = t.bm + np.where(cols.k_major, t.bn, 64 * ceil(t.bn, 64))
     stages = np.minimum(MOST_STAGES, (machine.card.shared_bytes // LINE_BYTES - slabs) // stage)
     # Each GPC has its own path to L2, so the one that gets a cluster more than the others is the slowest.

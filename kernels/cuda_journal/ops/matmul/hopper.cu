@@ -3,7 +3,8 @@
 // Architectures: sm_90a
 //
 // One block per SM works through many tiles. In it, a producer thread keeps a ring of shared
-// buffers full with TMA, and up to three consumer warpgroups, 64 rows each, empty it with wgmma.
+// buffers full with TMA, and up to three consumer warpgroups empty it with wgmma. Each takes 64
+// rows, or twice that in the tallest tile.
 // TMA reads zeros beyond a matrix and clips what it writes, so ragged edges need no code.
 // With SPLIT_K, a block takes only part of one tile's k, and its cluster adds the parts up.
 #include "../include/ring.cuh"

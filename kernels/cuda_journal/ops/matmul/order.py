@@ -10,13 +10,13 @@ import numpy as np
 
 from cuda_journal.gpu.card import Card
 from cuda_journal.ops.matmul.candidates import Candidates, ceil
-from cuda_journal.ops.matmul.tiling import BK, Tiling
+from cuda_journal.ops.matmul.tiling import BK, Tiling, grid
 
 NEIGHBOURS = 16
 BAND_ROWS = 2048  # about this many rows are swept together, so that L2 keeps what they share
 LOW_BANDS = range(8, 2, -1)  # in tiles
 LONG_STEPS = 48  # from here on, neighbours gain more than a late start costs
-ROOMY_SUMS = 2048  # if reduce_splits.cu has no more for each SM, the next kernel fits in beside it
+ROOMY_SUMS = 2048  # with no more for each SM, reduce_splits.cu probably leaves room for the next kernel
 
 
 def band_height(card: Card, t: Tiling | Candidates, rows: Any, cols: Any) -> Any:
@@ -42,7 +42,7 @@ def patch_lines(a_lines: Any, b_lines: Any, down: Any, across: Any, band: Any) -
 
 
 def starts_next_late(card: Card, t: Tiling | Candidates, rows: Any, cols: Any, k: Any) -> Any:
-    """Whether the product's last kernel holds the next one back until it ends.
+    """Whether the product's last kernel holds the next one back until its sums are ready.
 
     A kernel that starts early gets its SMs as they fall free, which scatters its neighbours.
     """
@@ -51,8 +51,3 @@ def starts_next_late(card: Card, t: Tiling | Candidates, rows: Any, cols: Any, k
     leaves_no_room = rows * cols > ROOMY_SUMS * card.sm_count
     has_patches = (t.cluster == 1) & (np.minimum(down, across) > 1)
     return has_patches & np.where(t.parts > 1, leaves_no_room, is_long)
-
-
-def grid(t: Tiling | Candidates, rows: Any, cols: Any) -> tuple[Any, Any]:
-    """The clusters down and across."""
-    return ceil(rows, t.bm * t.cluster_m), ceil(cols, t.bn * t.cluster_n)

@@ -7,7 +7,7 @@ from cuda_journal.gpu.views import ceil_div
 from cuda_journal.ops.matmul.costs import choose_tiling
 from cuda_journal.ops.matmul.matrix import CACHE_LINE, ELEMENT_BYTES, Home, Matrix, padded_bytes
 from cuda_journal.ops.matmul.problem import Problem
-from cuda_journal.ops.matmul.tiling import BK, Machine, Side, Tiling
+from cuda_journal.ops.matmul.tiling import BK, Machine, Side, Tiling, is_gathered
 
 LONGEST_SIDE = 2**30  # TMA's coordinates have 32 bits, so longer sides are multiplied in pieces
 
@@ -68,7 +68,7 @@ class Plan(NamedTuple):
     @property
     def is_split(self) -> bool:
         """Whether the main kernel is compiled with SPLIT_K."""
-        return self.tiling.is_gathered or self.parts > 1
+        return is_gathered(self.tiling) or self.parts > 1
 
     @property
     def shared_bytes(self) -> int:

@@ -1,6 +1,6 @@
 """The ways to cut a product into tiles, and to share them among blocks."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cuda_journal.gpu.card import Card
 from cuda_journal.gpu.views import ceil_div
@@ -50,14 +50,6 @@ class Tiling(NamedTuple):
         consumers = 256 if self.bm == 256 else 2 * self.bm
         return {"turing": 256, "ampere": 128, "hopper": consumers + 128}[self.kernel]
 
-    @property
-    def is_gathered(self) -> bool:
-        """Whether the sums leave as parts of a split K do.
-
-        So do those of a tile too narrow for TMA's stores, or too tall to leave registers for them.
-        """
-        return self.cluster_k * self.parts > 1 or (self.bn < 64 and not self.swapped) or self.bm == 256
-
     def shared_bytes(self, b_k_major: bool, split: bool) -> int:
         """On Hopper, the size of `Shared`. `b_k_major` is about the kernel's B, after any swap."""
         if self.kernel != "hopper":
@@ -70,8 +62,8 @@ class Tiling(NamedTuple):
 
     def clusters(self, m: int, n: int) -> int:
         """That cover an m x n matrix once."""
-        m, n = (n, m) if self.swapped else (m, n)
-        return ceil_div(m, self.bm * self.cluster_m) * ceil_div(n, self.bn * self.cluster_n)
+        down, across = grid(self, n, m) if self.swapped else grid(self, m, n)
+        return int(down * across)
 
     def steps_per_split(self, k: int) -> int:
         return ceil_div(ceil_div(k, BK), self.cluster_k * self.parts)
@@ -85,6 +77,19 @@ class Tiling(NamedTuple):
             raise ValueError("1, 2 or 4 blocks can share loads, along one side, in a cluster of at most 8")
         if ceil_div(ceil_div(k, BK), self.steps_per_split(k)) % self.cluster_k:
             raise ValueError(f"K = {k} has too few steps for each of {self.cluster_k} blocks to get some")
+
+
+def grid(t: Any, rows: Any, cols: Any) -> tuple[Any, Any]:
+    """The clusters down and across, for a `Tiling` or a table of them. The sizes are after any swap."""
+    return ceil_div(rows, t.bm * t.cluster_m), ceil_div(cols, t.bn * t.cluster_n)
+
+
+def is_gathered(t: Any) -> Any:
+    """Whether the sums leave as parts of a split K do, for a `Tiling` or a table of them.
+
+    So do those of a tile too narrow for TMA's stores, or too tall to leave registers for them.
+    """
+    return (t.cluster_k * t.parts > 1) | ((t.bn < 64) & (t.swapped == 0)) | (t.bm == 256)
 
 
 def mma_tiling(card: Card, m: int, n: int, k: int) -> Tiling:
@@ -114,5 +119,5 @@ def hopper_tiling(
     return next(
         tiling
         for tiling in tilings
-        if tiling.shared_bytes(b_k_major, tiling.is_gathered) <= card.shared_bytes
+        if tiling.shared_bytes(b_k_major, is_gathered(tiling)) <= card.shared_bytes
     )
