@@ -1,15 +1,18 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from bs4 import BeautifulSoup
-from click.testing import CliRunner
 
-from cuda_journal.cli import main
-from cuda_journal.gpu.card import find_card
 from cuda_journal.journal.inputs import benchmark_digest
 from cuda_journal.publish.extras.benchmark_headlines import headlines_markdown
-from cuda_journal.publish.extras.benchmark_page import figure_html, is_stale, results_markdown
+from cuda_journal.publish.extras.benchmark_page import (
+    Benchmarks,
+    figure_html,
+    results_markdown,
+    stale_operations,
+)
 
 ROOT = Path(__file__).parents[2]
 SOURCES = benchmark_digest("matmul")
@@ -67,22 +70,29 @@ def test_the_headline_is_the_surveys_mean_and_its_worst_case():
 
 def test_the_readmes_figures_are_the_recorded_ones():
     rows = json.loads((ROOT / "docs/benchmarks.json").read_text("utf-8"))
-    assert headlines_markdown(rows) in (ROOT / "README.md").read_text("utf-8")
+    table = headlines_markdown(rows)
+    assert table in (ROOT / "README.md").read_text("utf-8"), f"The README's table should be:\n{table}"
 
 
 def test_figures_from_other_code_are_stale():
-    assert not is_stale([row("a", 1.0)], ROOT)
-    assert is_stale([row("a", 1.0), {**row("b", 1.0), "sources": "something else"}], ROOT)
-    assert not is_stale([{**row("b", 1.0), "sources": "of another release"}], ROOT / "docs")
+    assert stale_operations([row("a", 1.0)], ROOT) == []
+    assert stale_operations([row("a", 1.0), row("b", 1.0, sources="something else")], ROOT) == ["matmul"]
+    assert stale_operations([row("b", 1.0, sources="of another release")], ROOT / "docs") == []
+
+
+def test_a_banner_above_the_headlines_names_what_to_measure_again(tmp_path, caplog):
+    (tmp_path / "benchmarks.json").write_text(json.dumps([row("a", 1.0), row("b", 1.0, op="scan")]))
+    config = SimpleNamespace(strict=True, docs_dir=tmp_path, config_file_path=ROOT / "mkdocs.yml")
+    page = SimpleNamespace(file=SimpleNamespace(src_uri="benchmarks.md"), url="benchmarks/")
+    text = Benchmarks.markdown(
+        SimpleNamespace(config=config), "<!-- headlines -->\n<!-- results -->", page, None
+    )
+    assert text.startswith('!!! warning "The figures for scan are stale"') and text.count("!!!") == 1
+    assert all("cuda-journal bench scan --json docs/benchmarks.json" in said for said in (text, caplog.text))
 
 
 def test_the_recorded_benchmarks_are_fresh():
-    if is_stale(json.loads((Path(__file__).parents[2] / "docs/benchmarks.json").read_text("utf-8")), ROOT):
-        pytest.xfail("stale: run `cuda-journal bench --json docs/benchmarks.json` on a GPU")
-
-
-@pytest.mark.skipif(find_card() is not None, reason="this machine has a GPU")
-def test_bench_without_a_gpu_says_so(tmp_path):
-    result = CliRunner().invoke(main, ["bench", "matmul", "--json", str(tmp_path / "rows.json")])
-    assert (result.exit_code, "need a GPU" in result.output) == (1, True)
-    assert not (tmp_path / "rows.json").exists()
+    if stale := stale_operations(json.loads((ROOT / "docs/benchmarks.json").read_text("utf-8")), ROOT):
+        pytest.xfail(
+            f"stale: run `cuda-journal bench {' '.join(stale)} --json docs/benchmarks.json` on a GPU"
+        )

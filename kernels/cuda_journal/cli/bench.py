@@ -15,12 +15,13 @@ FORMAT_VERSION = 2  # as 1, but `sources` ignores comments and covers all that t
 @click.command()
 @click.argument("operations", nargs=-1, type=click.Choice(OPERATIONS), metavar="[OP]...")
 @click.option(
-    "--json", "json_path", type=click.Path(dir_okay=False, path_type=Path), help="Also write the rows here."
+    "--json", "json_path", type=click.Path(dir_okay=False, path_type=Path), help="Also save the rows here."
 )
 def bench(operations: tuple[str, ...], json_path: Path | None) -> None:
     """Race each operation against its fastest peer.
 
-    A ratio above 1 means that ours is faster. With no names, runs every operation.
+    A ratio above 1 means that ours is faster. With no names, runs every operation. With names, the JSON file
+    keeps its rows for the others.
     """
     from cuda_journal.needs import unmet
 
@@ -32,11 +33,26 @@ def bench(operations: tuple[str, ...], json_path: Path | None) -> None:
         raise click.ClickException(f"Benchmarks need {lack}. The site's benchmark page has recorded ones.")
     if json_path and not json_path.resolve().parent.is_dir():
         raise click.ClickException(f"There is no folder {json_path.parent} to write {json_path.name} in.")
+    saved = _saved_rows(json_path) if json_path and operations else {}
     if unmet(["torch"]):
         click.echo("PyTorch is not installed, so the cases that race it are left out.")
-    rows = [row for name in dict.fromkeys(operations or OPERATIONS) for row in _run(name)]
+    measured = {name: _run(name) for name in dict.fromkeys(operations or OPERATIONS)}
     if json_path:
-        json_path.write_text("[\n" + ",\n".join(map(json.dumps, rows)) + "\n]\n", "utf-8")
+        lines = (json.dumps(row) for rows in (saved | measured).values() for row in rows)
+        json_path.write_text("[\n" + ",\n".join(lines) + "\n]\n", "utf-8")
+
+
+def _saved_rows(path: Path) -> dict[str, list[dict[str, Any]]]:
+    """By operation, in the file's order."""
+    saved: dict[str, list[dict[str, Any]]] = {}
+    try:
+        text = path.read_text("utf-8-sig") if path.is_file() else ""
+        for row in json.loads(text.strip() or "[]"):
+            saved.setdefault(row["op"], []).append(row)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        advice = "Delete it, or name another file."
+        raise click.ClickException(f"{path} cannot be read as benchmark rows ({error}). {advice}") from error
+    return saved
 
 
 def _run(name: str) -> list[dict[str, Any]]:

@@ -39,12 +39,17 @@ class Benchmarks(Extra):
                 complain(f"There are no benchmarks. Run: {REMEDY}")
                 return markdown.replace(CHART, "No benchmarks have been recorded.").replace(TABLES, "")
             tables = results_markdown(rows)
-            stale = is_stale(rows, Path(self.config.config_file_path).resolve().parent)
+            stale = stale_operations(rows, Path(self.config.config_file_path).resolve().parent)
             if stale:
-                complain(f"The benchmarks are stale. Run: {REMEDY}")
-                banner = f"They came from earlier code. To mend that, run `{REMEDY}`."
-                tables = f'!!! warning "These figures are stale"\n    {banner}\n\n{tables}'
-            figure = figure_html(rows, get_relative_url("benchmarks/", page.url), stale=stale)
+                title = f"The figures for {as_text(', '.join(stale))} are stale"
+                remedy = REMEDY.replace("--json", f"{as_text(' '.join(stale))} --json")
+                complain(f"{title}. Run: {remedy}")
+                banner = (
+                    f'!!! warning "{title}"\n    They came from earlier code. To mend that, run `{remedy}`.'
+                )
+                first = HEADLINES if HEADLINES in markdown else TABLES
+                markdown = markdown.replace(first, f"{banner}\n\n{first}")
+            figure = figure_html(rows, get_relative_url("benchmarks/", page.url), stale=bool(stale))
             markdown = markdown.replace(HEADLINES, headlines_markdown(rows))
         except (ValueError, KeyError, TypeError) as error:
             raise JournalError(f"docs/{RESULTS} is damaged ({error!r}). Run: {REMEDY}") from error
@@ -55,11 +60,11 @@ class Benchmarks(Extra):
         return re.sub(r"<table(?=>\s*<thead>\s*<tr>\s*<th[^>]*>Against )", "<table data-results", content)
 
 
-def is_stale(rows: list[Row], root: Path) -> bool:
-    """Never in a journal that holds no engine: its figures name their date and versions."""
+def stale_operations(rows: list[Row], root: Path) -> list[str]:
+    """None in a journal that holds no engine: its figures name their date and versions."""
     engine = engine_in(root)
     recorded = {(row["op"], row["sources"]) for row in rows}
-    return engine is not None and any(sources != benchmark_digest(op, engine) for op, sources in recorded)
+    return sorted({op for op, sources in recorded if engine and sources != benchmark_digest(op, engine)})
 
 
 def figure_html(rows: list[Row], tables_url: str, *, stale: bool = False) -> str:
