@@ -118,8 +118,8 @@ def cost(m, n, height, width):
 # in which two warpgroups take two strips each.)
 #
 # A coarse height and a fine width are the wrong way round for us. N is a size that the model's designer
-# chose, and it is round. M is the
-# ragged one, and it meets the coarse side of the tile. But there is a way to turn the product over:
+# chose, and it is round. M is the ragged one, and it meets the coarse side of the tile. But there is a way to
+# turn the product over:
 #
 # > The transpose of `A @ B` is `B.T @ A.T`.
 #
@@ -281,7 +281,12 @@ verify("twenty runs give the same bits", cp.stack(results), cp.stack(results[:1]
 
 # %% tags=["measure"]
 bands = {band: f"bands of {band}" for band in (1, 4, 7)}
-times = compare(448, 3168, 11008, {name: hopper_tiling(card, 64, 176, band=b) for b, name in bands.items()})
+times = compare(
+    448,
+    3168,
+    11008,
+    {name: hopper_tiling(card, 64, 176, band=b) for b, name in bands.items()},
+)
 
 # %% tags=["measure", "fold"]
 show(times, "The time with bands of one, four and seven tiles")
@@ -312,7 +317,10 @@ def lines_for_neighbours(band, down=7, across=18):
     return len(rows), len(cols), 64 * len(rows) + 176 * len(cols)
 
 
-table(["Band", "Rows of tiles", "Columns", "Lines"], [(b, *lines_for_neighbours(b)) for b in (1, 4, 7)])
+table(
+    ["Band", "Rows of tiles", "Columns", "Lines"],
+    [(b, *lines_for_neighbours(b)) for b in (1, 4, 7)],
+)
 
 # %% [markdown]
 # A patch needs far fewer lines than a strip, for the reason that a square tile loads less than a thin one.
