@@ -67,8 +67,8 @@ class Plan(NamedTuple):
 
     @property
     def is_split(self) -> bool:
-        """Whether the main kernel is compiled with SPLIT_K."""
-        return is_gathered(self.tiling) or self.parts > 1
+        """Whether the main kernel is compiled with SPLIT_K. Only Hopper's can then finish a sum itself."""
+        return self.parts > 1 or (self.tiling.kernel == "hopper" and is_gathered(self.tiling))
 
     @property
     def shared_bytes(self) -> int:
