@@ -49,8 +49,11 @@ def _banner(edition: Edition) -> str:
         title, meaning = "This recording is stale", "The outputs below came from earlier code"
     else:
         title, meaning = "This entry has no recording", "Its code is shown without outputs"
+    reasons = list(edition.problems)
+    if len(reasons) > 3:  # a long list would fill a phone's screen
+        reasons[2:] = [f"and {len(reasons) - 2} more, which cuda-journal status lists"]
     return (
         '<div class="admonition warning cj-stale" data-search-exclude>'
-        f'<p class="admonition-title">{title}</p><p>{meaning}: {escape("; ".join(edition.problems))}. '
+        f'<p class="admonition-title">{title}</p><p>{meaning}: {escape("; ".join(reasons))}. '
         f"To mend that, run <code>cuda-journal record {escape(edition.part.name)}</code>.</p></div>"
     )
