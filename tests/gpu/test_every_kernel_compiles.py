@@ -47,6 +47,6 @@ def inline_kernels():
 
 @pytest.mark.parametrize("code", list(inline_kernels()))
 def test_kernels_in_lessons_compile_for_the_oldest_and_newest_card(code):
-    for arch in (ARCHITECTURES[0], ARCHITECTURES[-1]):
-        binary, _ = compile_with_log(Source(code), f"sm_{arch}")
+    for target in ("sm_75", "sm_120"):
+        binary, _ = compile_with_log(Source(code), target)
         assert binary.startswith(b"\x7fELF")

@@ -84,9 +84,7 @@ def test_a_banner_above_the_headlines_names_what_to_measure_again(tmp_path, capl
     (tmp_path / "benchmarks.json").write_text(json.dumps([row("a", 1.0), row("b", 1.0, op="scan")]))
     config = SimpleNamespace(strict=True, docs_dir=tmp_path, config_file_path=ROOT / "mkdocs.yml")
     page = SimpleNamespace(file=SimpleNamespace(src_uri="benchmarks.md"), url="benchmarks/")
-    text = Benchmarks.markdown(
-        SimpleNamespace(config=config), "<!-- headlines -->\n<!-- results -->", page, None
-    )
+    text = Benchmarks(config).markdown("<!-- headlines -->\n<!-- results -->", page, None)
     assert text.startswith('!!! warning "The figures for scan are stale"') and text.count("!!!") == 1
     assert all("cuda-journal bench scan --json docs/benchmarks.json" in said for said in (text, caplog.text))
 

@@ -45,17 +45,15 @@ def test_without_a_gpu_recordings_are_used_with_todays_prose(recorded, monkeypat
     assert outputs(article) == ["recorded", "x is 1", "twice 2"]
 
 
-def test_a_banner_counts_the_changes_that_it_has_no_room_for(journal):
+def test_a_banner_counts_the_changes_that_it_has_no_room_for(site):
     for name in "abcde":
-        journal.write(f"examples/{name}.txt", "old")
-    journal.lesson("reader", "print([open(f'{name}.txt').read() for name in 'abcde'])")
-    journal.write("docs/index.md", "# Home")
-    journal.write("mkdocs.yml", "site_name: x\ntheme: material\nplugins: [cuda-journal]")
-    journal.run("record")
+        site.write(f"examples/{name}.txt", "old")
+    site.lesson("reader", "print([open(f'{name}.txt').read() for name in 'abcde'])")
+    site.run("record")
     for name in "abcde":
-        journal.write(f"examples/{name}.txt", "new")
-    journal.run("build", "--recorded")
-    banner = journal.page("lessons/reader").select_one(".cj-stale").get_text()
+        site.write(f"examples/{name}.txt", "new")
+    site.run("build", "--recorded")
+    banner = site.page("lessons/reader").select_one(".cj-stale").get_text()
     assert "b.txt changed; and 3 more" in banner and "c.txt" not in banner
 
 

@@ -101,7 +101,8 @@ def hopper(bm, bn, **more):
 @case(
     "matmul/ampere.cu",
     plain=(Tiling("ampere", 64, 128, 3), 64, 128, 200, "CF"),
-    split=(Tiling("ampere", 64, 128, 3, parts=3), 5, 9, 136, "CF"),
+    split=(Tiling("ampere", 64, 128, 3, parts=3), 5, 9, 568, "CF"),
+    one_step_each=(Tiling("ampere", 64, 128, 3, parts=3), 5, 9, 136, "CF"),
     too_short_to_split=(Tiling("ampere", 64, 128, 3, parts=2), 5, 9, 40, "CF"),
 )
 @case(
