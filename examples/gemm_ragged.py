@@ -129,7 +129,8 @@ def cost(m, n, height, width):
 
 # %% tags=["measure"]
 m = full + 76
-sizes = [(coarse, fine) for coarse in (128, 192) for fine in range(64, 257 if coarse == 128 else 201, 8)]
+sizes = [(128, fine) for fine in range(64, 257, 8)]
+sizes += [(192, fine) for fine in range(64, 201, 8)]
 sizes.sort(key=lambda size: -size[0] * size[1])  # among equal costs, the largest tile wins
 plain = min(sizes, key=lambda size: cost(m, n, *size))
 swapped = min(sizes, key=lambda size: cost(n, m, *size))
@@ -241,8 +242,11 @@ show_source(FOLDER / "store.cuh", "// A load from another SM")
 # > **Guess first.** Eight blocks to a tile make 96 blocks. So do tiles of 64 × 32. Which wins?
 
 # %% tags=["measure"]
-shares = {f"{s} to a tile": hopper_tiling(card, 128, 128, cluster=(1, 1, s)) for s in (1, 2, 4, 8)}
-times = compare(256, 768, 16384, {**shares, "64 × 32 tiles": hopper_tiling(card, 64, 32)})
+cures = {}
+for share in (1, 2, 4, 8):
+    cures[f"{share} to a tile"] = hopper_tiling(card, 128, 128, cluster=(1, 1, share))
+cures["64 × 32 tiles"] = hopper_tiling(card, 64, 32)
+times = compare(256, 768, 16384, cures)
 
 # %% tags=["measure", "fold"]
 show(times, "The time with 1, 2, 4 and 8 blocks to a tile, and with small tiles")
@@ -262,7 +266,7 @@ claim(
 
 # %%
 a, b, _ = operand_sets(256, 768, 16384)[0]
-results = [matmul_with(None, a, b, tiling=shares["8 to a tile"]) for _ in range(20)]
+results = [matmul_with(None, a, b, tiling=cures["8 to a tile"]) for _ in range(20)]
 verify("twenty runs give the same bits", cp.stack(results), cp.stack(results[:1] * 20))
 
 # %% [markdown]
@@ -393,13 +397,17 @@ def promise(m):
 
 m = max(range(500, 1501), key=promise)
 plain, swapped = best_tile(m, 4096), best_tile(4096, m)
-tilings = {"plain": hopper_tiling(card, *plain), "swapped": hopper_tiling(card, *swapped, swapped=True)}
+tilings = {
+    "plain": hopper_tiling(card, *plain),
+    "swapped": hopper_tiling(card, *swapped, swapped=True),
+}
 times = compare(m, 4096, 4096, tilings)
 gain = times["plain"] / times["swapped"]
 claim(
     gain > 1,
-    f"at M = {m}, a swapped {swapped[1]} × {swapped[0]} should be {promise(m):.2f} times faster than a plain "
-    f"{plain[0]} × {plain[1]}. It is {gain:.2f} times faster.",
+    f"at M = {m}, a swapped {swapped[1]} × {swapped[0]} should be "
+    f"{promise(m):.2f} times faster than a plain {plain[0]} × {plain[1]}. "
+    f"It is {gain:.2f} times faster.",
 )
 
 # %% [markdown] tags=["answer"]
@@ -451,7 +459,7 @@ for label, code in {"moved inside": INWARD, "mended": mended}.items():
 # starting up and adding up cost what they did before.
 
 # %% tags=["answer", "measure"]
-times = compare(256, 768, 1024, {**shares, "64 × 32 tiles": hopper_tiling(card, 64, 32)})
+times = compare(256, 768, 1024, cures)
 table(["Tiling", "Microseconds"], [(name, f"{time:.1f}") for name, time in times.items()])
 gain, lead = (times[name] / times["8 to a tile"] for name in ("1 to a tile", "64 × 32 tiles"))
 claim(
