@@ -70,7 +70,7 @@ def _run(name: str) -> list[dict[str, Any]]:
         "date": date.today().isoformat(),
         "sources": benchmark_digest(name),
     }
-    click.echo(f"{name} on {provenance['card']}\n{'':37}{'peer':18}{'burst':>21}{'sustained':>23}")
+    click.echo(f"{name} on {provenance['card']}\n{'':50}{'peer':18}{'burst':>21}{'sustained':>23}")
     rows = []
     for contest in import_module(f"cuda_journal.ops.{name}.benchmark").contests():
         row = {"op": name, **contest.run(), **provenance}
@@ -78,7 +78,7 @@ def _run(name: str) -> list[dict[str, Any]]:
             f"{row[kind + 'ours']:6.0f} vs {row[kind + 'theirs']:4.0f} {row[kind + 'ratio']:5.2f}x"
             for kind in ("", "sustained_")
         )
-        click.echo(f"{row['group']:15}{row['case']:22}{row['peer']:18}{'  '.join(figures)} {row['unit']}")
+        click.echo(f"{row['group']:25}{row['case']:25}{row['peer']:18}{'  '.join(figures)} {row['unit']}")
         rows.append(row)
         cp.get_default_memory_pool().free_all_blocks()
     return rows

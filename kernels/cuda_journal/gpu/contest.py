@@ -3,13 +3,22 @@
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
+from timeit import timeit
 
-from cuda_journal.gpu.timing import BURST_SECONDS, MOST_CALLS_PER_BURST, Work, burst, race
+from cuda_journal.gpu.timing import (
+    BURST_SECONDS,
+    HOST_SECONDS_PER_CALL,
+    MOST_CALLS_PER_BURST,
+    Work,
+    burst,
+    race,
+)
 
 UNITS = {"TFLOP/s": 1e12, "GB/s": 1e9}
 BURST_ROUNDS = 9
 HEATING_ROUNDS, SUSTAINED_ROUNDS = 30, 50
-HOST_SECONDS_PER_CALL = 40e-6
+HOST_MARGIN = 1.5  # for a turn in which Python is slower than usual
 
 
 @dataclass(frozen=True)
@@ -49,10 +58,18 @@ class Contest:
         """
         sides = (self.ours, route)
         counts = [max(1, min(MOST_CALLS_PER_BURST, round(BURST_SECONDS / s))) for s in estimates]
+        head_starts = list(map(_head_start, sides, counts, estimates))
         totals = [0.0, 0.0]
         for turn in range(-HEATING_ROUNDS, SUSTAINED_ROUNDS):
             for side in random.Random(turn).sample((0, 1), 2):
-                shortfall = counts[side] * max(0, HOST_SECONDS_PER_CALL - estimates[side])
-                seconds = burst(sides[side], counts[side], shortfall + 3 * HOST_SECONDS_PER_CALL)
+                seconds = burst(sides[side], counts[side], head_starts[side])
                 totals[side] += seconds if turn >= 0 else 0
         return totals[0] / SUSTAINED_ROUNDS, totals[1] / SUSTAINED_ROUNDS
+
+
+def _head_start(calls: Sequence[Work], count: int, gpu_seconds: float) -> float:
+    """Enough for Python to stay ahead of the card through a burst. More would let the card rest."""
+    usual = median(timeit(calls[index % len(calls)], number=1) for index in range(count))
+    # A call that waits for the card seems slow to queue, and no head start would help it.
+    host_seconds = min(HOST_MARGIN * usual, HOST_SECONDS_PER_CALL)
+    return HOST_SECONDS_PER_CALL + host_seconds + count * max(0, host_seconds - gpu_seconds)
